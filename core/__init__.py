@@ -1,0 +1,1 @@
+"""The science: text, training, search, senses, evaluation and vector formats."""

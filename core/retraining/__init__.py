@@ -1,0 +1,1 @@
+"""How a new version relates to the one before it."""

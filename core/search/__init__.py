@@ -1,0 +1,1 @@
+"""Nearest neighbours and the other questions that a version answers."""

@@ -1,0 +1,1 @@
+"""Several vectors for a word with several meanings."""

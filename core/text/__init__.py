@@ -1,0 +1,1 @@
+"""From a dataset's bytes to an encoded corpus."""

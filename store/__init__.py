@@ -1,0 +1,1 @@
+"""What the API and the workers share: settings, tables, the job queue, the model registry and blobs."""

@@ -1,0 +1,1 @@
+"""The claim loop, and the jobs that it runs."""
