@@ -1,0 +1,40 @@
+"""The one way that we compile a function."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, but NaN and infinity keep their meaning, so that divergence shows.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, cache on disk, and run without the GIL."""
+    compiled = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=_FAST_MATH)(function)
+    # Numba's own stamp covers one file, so a cached kernel would outlive an edit to a callee in another.
+    compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
+    return cast(F, compiled)
+
+
+def inlined(function: F) -> F:
+    """A small helper for kernels, merged into each caller. It cannot be called from Python."""
+    return cast(F, numba.extending.register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
+
+
+@cache
+def _stamp(module_name: str) -> bytes:
+    """A digest of this module's source, and of each module of kernels that it draws on."""
+    module = sys.modules[module_name]
+    origins = {getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in vars(module).values()}
+    digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
+    for name in sorted(origins - {module_name}):
+        if name.startswith("core.") and {"kernel", "inlined", "intrinsic"} & vars(sys.modules[name]).keys():
+            digest.update(_stamp(name))
+    return digest.digest()

@@ -1,0 +1,94 @@
+"""From the corpus to windows: chunks in shuffled order, frequent keys thinned out, and each token's reach."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Doubles, Ids, Longs
+from core.compiled import kernel
+from core.training.randomness import below, random_bits
+from core.training.trainer import Task
+
+# Tokens. Small chunks in random order mix topics; a line longer than this is cut, as word2vec cuts it.
+CHUNK = 1024
+LONGEST_CHUNK = 2 * CHUNK
+_FINAL_RATE = 1e-4  # of the first
+
+
+class Text(NamedTuple):
+    tokens: Ids
+    offsets: Longs
+    lookup: NDArray[np.uint32]
+    """(token ids, 2): the model's row, and the chance to be kept times 2 ** 31."""
+    window: int
+    basket: bool
+
+
+class Chunks(NamedTuple):
+    """Each field has an entry for each chunk."""
+
+    starts: Longs
+    stops: Longs
+    lines: Longs
+    """The line that holds the first token."""
+    streams: Longs
+    rates: Doubles
+
+
+def keep_chances(counts: Longs, sample: float) -> Doubles:
+    """word2vec's rule: √(t / f) + t / f for a key with frequency f."""
+    ratio = sample * counts.sum() / counts if sample else np.ones(len(counts))
+    chances: Doubles = np.minimum(1, np.sqrt(ratio) + ratio)
+    return chances
+
+
+def text_of(task: Task) -> Text:
+    chances = np.where(task.rows < 0, 0, keep_chances(task.vocabulary.counts, task.params.sample)[task.rows])
+    lookup = np.column_stack([task.rows.clip(0), chances * 2**31]).astype(np.uint32)
+    # Read-only whatever their source, so that one compiled signature serves all.
+    tokens, offsets = task.tokens.view(), task.offsets.view()
+    tokens.flags.writeable = offsets.flags.writeable = False
+    return Text(tokens, offsets, lookup, task.params.window, task.params.basket)
+
+
+def schedule(task: Task, start: float, stop: float) -> Chunks:
+    """The chunks between two points of one epoch, each with its own random stream and a linearly decaying rate."""
+    marks = np.arange(0, len(task.tokens), CHUNK)
+    lines = np.searchsorted(task.offsets, marks, side="right") - 1
+    starts = np.where(marks - task.offsets[lines] < CHUNK, task.offsets[lines], marks)  # keep short lines whole
+    stops = np.append(starts[1:], len(task.tokens))
+    epoch = int(start)
+    random = np.random.default_rng([task.params.seed, task.shard, epoch])
+    order, streams = random.permutation(len(starts)), random.integers(2**62, size=len(starts))
+    places = np.arange(round((start - epoch) * len(order)), round((stop - epoch) * len(order)))
+    rates = task.params.learning_rate * np.maximum(_FINAL_RATE, 1 - (epoch + places / len(order)) / task.params.epochs)
+    chosen = order[places]
+    return Chunks(starts[chosen], stops[chosen], lines[chosen], streams[places], rates)
+
+
+@kernel
+def form_windows(text: Text, start: int, stop: int, line: int, stream: int, kept: Ids, first: Ids, last: Ids) -> int:
+    """Thin one chunk into `kept`, and return its length. Token i's context is kept[first[i]:last[i]] without i.
+
+    The three arrays hold LONGEST_CHUNK. In a basket, order means nothing: it is shuffled anew each time, so that
+    every pair is equally likely to meet while the work stays linear in its length.
+    """
+    tokens, offsets, lookup, window, basket = text
+    size = 0
+    while start < stop:
+        line += 1
+        line_start, line_stop = size, min(stop, offsets[line])
+        for place in range(np.uint64(start), np.uint64(line_stop)):
+            token = np.uint32(tokens[place])
+            kept[np.uint64(size)] = lookup[token, 0]
+            size += random_bits(stream, place) >> np.uint64(33) < lookup[token, 1]
+        for i in range(line_start, size):
+            bits = random_bits(~stream, i)
+            reach = window if basket else 1 + below(bits, window)
+            first[i], last[i] = max(line_start, i - reach), min(size, i + reach + 1)
+            if basket:
+                other = line_start + below(bits, i - line_start + 1)
+                kept[i], kept[other] = kept[other], kept[i]
+        start = line_stop
+    return size
