@@ -1,0 +1,85 @@
+"""What a key occurs with, by the model's own prediction from its input and output vectors."""
+
+import numpy as np
+
+from core.arrays import Floats, Ids, Longs
+from core.embedding import Embedding
+from core.errors import Invalid
+from core.search.scan import Hits, Mask, scan
+
+
+class Contexts:
+    """The score of key j as a context of key i:
+
+    negative sampling    input[i] · output[j] + ns_exponent · log count[j], which is log P(j | i) plus a constant
+    either softmax       log P(j | i)
+    GloVe                input[i] · output[j] + both biases, which is the log of their weighted co-occurrence count
+    """
+
+    def __init__(self, embedding: Embedding) -> None:
+        weights, params, counts = embedding.weights, embedding.params, embedding.counts
+        if weights is None or params is None or counts is None:
+            message = (
+                "contexts needs output vectors and counts, which this imported version lacks. "
+                "Ask for neighbors instead, or use a trained version."
+            )
+            raise Invalid("missing_output_vectors", message)
+        self.weights = weights
+        self.size = len(embedding)
+        self.levels = None if weights.tree is None else _levels(weights.tree)
+        self.bias = weights.output_bias
+        if params.algorithm != "glove" and params.loss == "negative":
+            self.bias = (params.ns_exponent * np.log(np.maximum(counts, 1))).astype(np.float32)
+
+    def inputs(self, rows: Longs) -> Floats:
+        """(rows, dim + 1): each key's input vector, then its bias. The mean of several stands for a basket."""
+        bias = self.weights.input_bias
+        return np.column_stack([self.weights.input[rows], np.zeros(len(rows), "f") if bias is None else bias[rows]])
+
+    def top(self, inputs: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None) -> Hits:
+        """The k likeliest contexts of each of `inputs`. `exclude` and `allowed` are as in `scan`."""
+        return scan(
+            lambda some, keys: self._scores(inputs[some], keys),
+            len(inputs),
+            self.size,
+            k,
+            exclude,
+            allowed,
+            whole_rows=self.bias is None,  # a probability is relative to all keys
+        )
+
+    def _scores(self, inputs: Floats, keys: slice | Longs) -> Floats:
+        scores: Floats = inputs[:, :-1] @ self.weights.output[keys].T
+        if self.bias is not None:
+            scores += self.bias[keys]
+            scores += inputs[:, -1:]
+            return scores
+        if self.levels is not None:
+            return _leaf_log_probabilities(scores, self.levels)
+        scores -= scores.max(axis=1, keepdims=True)
+        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return scores
+
+
+def _levels(tree: Ids) -> list[tuple[Longs, Longs, Longs]]:
+    """From the root down: the inner nodes at each depth, their first children, and their second children."""
+    size = len(tree) + 1
+    levels = []
+    nodes = np.arange(len(tree))[-1:]
+    while len(nodes):
+        children = tree[nodes].astype(np.int64)
+        levels.append((nodes, children[:, 0].copy(), children[:, 1].copy()))
+        nodes = np.sort(children[children >= size]) - size
+    return levels
+
+
+def _leaf_log_probabilities(logits: Floats, levels: list[tuple[Longs, Longs, Longs]]) -> Floats:
+    """(queries, inner nodes) → (queries, keys): the sum of log σ(±logit) along each key's path."""
+    size = logits.shape[1] + 1
+    first_steps = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
+    reached = np.zeros((len(logits), 2 * size - 1), np.float32)
+    for steps, logit, total in zip(first_steps, logits, reached, strict=True):
+        for nodes, first, second in levels:
+            total[first] = through_first = total[size:][nodes] + steps[nodes]
+            total[second] = through_first - logit[nodes]  # log σ(−x) = log σ(x) − x
+    return reached[:, :size]
