@@ -1,22 +1,39 @@
 """How a user asks for scores, and what comes back."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, Any
 
-from core.schema import Schema
+from pydantic import BaseModel, ConfigDict, Field
 
+from core.evaluation import analogy, similarity
 
-class EvaluationTask(Schema):
-    kind: str
-    dataset: str
-
-    def dataset_names(self) -> list[str]:
-        return [self.dataset]
+# A new kind of evaluation is a module with a subclass of base.Task, and a line here.
+EvaluationTask = Annotated[
+    analogy.Analogy | similarity.Similarity,
+    Field(discriminator="kind"),
+]
 
 
 class Score(BaseModel):
-    model_config = ConfigDict(extra="allow")
+    """Each kind adds figures of its own."""
+
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
 
     kind: str
     dataset: str
     score: float | None
+    """On the covered questions; higher is better. Null if there are too few."""
     coverage: float
+    """`covered` / `questions`"""
+    score_on_all: float | None
+    """On every question, where one that is not covered counts as a miss."""
+    questions: int
+    covered: int
+    task: EvaluationTask
+    """As it was asked, with its defaults."""
+    fingerprint: str
+    """Equal for the same task on the same bytes."""
+    outcomes: str = Field("", repr=False)
+    """Each question's outcome, packed, for `comparison`."""
+
+    def shown(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"outcomes"})

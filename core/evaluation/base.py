@@ -1,0 +1,69 @@
+"""What every kind of evaluation is given, and what it hands back."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.corpus import Corpus
+from core.embedding import Embedding
+from core.limits import Limits
+from core.schema import Schema
+from core.source import Source
+from core.text.reader import Reader
+
+Mask = NDArray[np.bool_]
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """How a task reaches data. Only `next_item` needs more than `source`."""
+
+    source: Callable[[str], Source]
+    limits: Limits = field(default_factory=Limits)
+    encode: Callable[[str, Reader], Corpus] | None = None
+    """A dataset, by name, as sequences."""
+    trained_on: frozenset[str] = frozenset()
+    """The SHA-256 of each dataset that the model or its ancestors learnt from."""
+    training_corpus: Callable[[], Corpus | None] = lambda: None
+    """None if it is no longer stored."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One model's answers to every question of a test set. The questions depend on the task alone."""
+
+    covered: Mask
+    """The questions whose keys the model knows."""
+    outcomes: NDArray[Any]
+    """(questions,) or (questions, n): what `Task.score` needs of each. One that is not covered is a miss."""
+    figures: Figures
+    """What is reported beside the score."""
+
+
+class Task(Schema):
+    kind: str
+    dataset: str
+    """The name of the uploaded test set."""
+
+    def dataset_names(self) -> list[str]:
+        return [self.dataset]
+
+    def resolved(self, embedding: Embedding) -> Self:
+        """With whatever defaults come from the model, so that another model can be asked the same questions."""
+        return self
+
+    @abstractmethod
+    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers: ...
+
+    def score(self, outcomes: NDArray[Any]) -> float | None:
+        """The score of any subset of the questions."""
+        return mean(outcomes)
+
+
+def mean(values: NDArray[Any]) -> float | None:
+    return float(values.mean(dtype=np.float64)) if len(values) else None

@@ -1,0 +1,54 @@
+"""Do the model's cosines rank pairs of words as people do?"""
+
+from typing import Literal
+
+import numpy as np
+
+from core.arrays import Doubles, Floats
+from core.embedding import Embedding
+from core.evaluation.base import Answers, Figures, Inputs
+from core.evaluation.testsets import numbered_lines
+from core.evaluation.words import Lexicon, WordTask, unit
+
+
+class Similarity(WordTask):
+    kind: Literal["similarity"]
+
+    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+        pairs = [
+            line.split("\t")
+            for _, line in numbered_lines(inputs.source(self.dataset), inputs.limits)
+            if line and line[0] != "#"
+        ]
+        lexicon = Lexicon(embedding, self.ignore_case)
+        left, right = (lexicon.vectors(pair[side] for pair in pairs) for side in (0, 1))
+        covered = left.any(axis=1) & right.any(axis=1)
+        outcomes = np.column_stack([cosines(left, right), [float(pair[2]) for pair in pairs]])
+        return Answers(covered, outcomes, correlations(outcomes[covered]))
+
+    def score(self, outcomes: Doubles) -> float | None:
+        return spearman(outcomes)
+
+
+def cosines(left: Floats, right: Floats) -> Doubles:
+    """Row by row; 0 beside a zero vector."""
+    return np.einsum("ij,ij->i", unit(left), unit(right)).astype(np.float64)
+
+
+def correlations(pairs: Doubles) -> Figures:
+    return {"spearman": spearman(pairs), "pearson": pearson(pairs)}
+
+
+def pearson(pairs: Doubles) -> float | None:
+    """Of (n, 2) values. None where it is undefined."""
+    return float(np.corrcoef(pairs.T)[0, 1]) if len(pairs) and np.ptp(pairs, axis=0).all() else None
+
+
+def spearman(pairs: Doubles) -> float | None:
+    return pearson(np.column_stack([_ranks(column) for column in pairs.T]))
+
+
+def _ranks(values: Doubles) -> Doubles:
+    """Ties share their mean rank. Importing scipy.stats for this would take longer than a small training job."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - (counts - 1) / 2)[places]
