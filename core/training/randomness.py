@@ -41,7 +41,7 @@ def _pair_slots(shares: Doubles, small: Longs, large: Longs, table: AliasTable) 
     """Walker's method: each slot below its share of 1 is filled up by one above, which may then fall below itself."""
     donor = 0
     for slot in small:
-        while donor < len(large) and shares[slot] < 1 and slot != large[donor]:
+        while donor < len(large) and shares[slot] < 1:
             table[slot, 0], table[slot, 1] = shares[slot] * 0xFFFFFFFF, large[donor]
             shares[large[donor]] -= 1 - shares[slot]
             slot = large[donor]

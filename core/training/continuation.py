@@ -1,0 +1,35 @@
+"""Which versions can be trained further, and with what settings."""
+
+from core.embedding import Embedding
+from core.errors import Invalid
+from core.params import Params
+
+_FIXED = ("algorithm", "loss", "dim", "subword_settings", "vectors", "center")
+_CHOSEN_ANEW = {"epochs", "threads", "seed"}
+
+
+def inherit(params: Params, base: Embedding) -> Params:
+    """The earlier version's settings, overridden by those given. Raises where going on would be unsound."""
+    if not (base.params and base.weights and base.rare is not None):
+        raise _refusal("it was imported without its output vectors, counts and settings")
+    if base.params.algorithm == "glove":
+        raise _refusal("GloVe fits the co-occurrences of the whole corpus, and a version does not keep them")
+    if base.params.loss == "hierarchical":
+        raise _refusal(
+            "new counts would change its Huffman tree, and the output vectors belong to the old tree's nodes"
+        )
+    inherited = {name: value for name, value in base.params if name in base.params.model_fields_set - _CHOSEN_ANEW}
+    given = {name: getattr(params, name) for name in params.model_fields_set}
+    merged = Params.model_construct(**inherited | given)
+    if changed := [
+        name.replace("_settings", "s") for name in _FIXED if getattr(merged, name) != getattr(base.params, name)
+    ]:
+        raise _refusal(f"{', '.join(changed)} cannot change in a continuation")
+    if stray := sorted(given.keys() & merged.inapplicable):
+        raise _refusal(f"{', '.join(stray)} does not apply to its loss")
+    return merged
+
+
+def _refusal(cause: str) -> Invalid:
+    message = f"This version cannot be continued: {cause}. Train on the old and new datasets together instead."
+    return Invalid("cannot_continue", message)

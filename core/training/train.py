@@ -1,0 +1,167 @@
+"""One training run, for any algorithm: choose the keys, check that it fits, run the epochs, and make the embedding."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from core.arrays import Floats
+from core.corpus import Corpus
+from core.embedding import Embedding, Weights
+from core.errors import Invalid, TooLarge
+from core.limits import Limits
+from core.params import Params
+from core.progress import Progress, Report, ignore
+from core.training.continuation import inherit
+from core.training.defaults import resolve
+from core.training.selection import select_keys
+from core.training.trainer import Start, Task, Trainer
+from core.vocabulary import Vocabulary
+
+_OVERHEAD = 400 << 20  # bytes: Python, Numba and the other libraries
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    embedding: Embedding
+    losses: list[float]
+    tally: dict[str, int]
+    """The corpus's, and what min_count and max_vocab dropped."""
+
+
+class Checkpoints(Protocol):
+    def restore(self, state: dict[str, Floats]) -> list[float]:
+        """Overwrite `state` with the last checkpoint, if there is one, and return the losses of its epochs."""
+
+    def offer(self, state: dict[str, Floats], losses: list[float]) -> None:
+        """Called between epochs. Whether to save is the implementation's choice."""
+
+
+def trainer_for(params: Params) -> type[Trainer]:
+    from core.training.word2vec import Word2Vec
+
+    if params.algorithm == "glove":
+        return import_module("core.training.glove").Glove  # type: ignore[no-any-return]
+    return import_module("core.training.softmax").Softmax if params.loss == "softmax" else Word2Vec
+
+
+def train(
+    corpus: Corpus,
+    params: Params,
+    limits: Limits,
+    scratch: Path,
+    report: Report = ignore,
+    base: Embedding | None = None,
+    checkpoints: Checkpoints | None = None,
+    make_trainer: Callable[[Task], Trainer] | None = None,
+) -> Trained:
+    """Train from nothing, or further from `base`."""
+    params = resolve(inherit(params, base) if base else params, corpus)
+    keys = select_keys(corpus.vocabulary, params, base)
+    _check_memory(keys.kept, params, limits.max_job_memory)
+    start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None
+    memory = limits.max_job_memory - _OVERHEAD
+    task = Task(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
+    report(Progress(stage="preparing"))
+    trainer = (make_trainer or trainer_for(params))(task)
+    losses = _run_epochs(trainer, task, corpus, checkpoints)
+    weights, subwords = trainer.result()
+    vectors, center = _served(weights, params)
+    embedding = Embedding(
+        keys=keys.kept.keys,
+        vectors=vectors,
+        counts=keys.kept.counts,
+        documents=keys.kept.documents,
+        lines=corpus.lines + (base.lines or 0 if base else 0),
+        rare=keys.rare,
+        weights=weights,
+        center=center,
+        subwords=subwords,
+        params=params,
+        reader=corpus.reader,
+        phrases=corpus.phrases,
+    )
+    dropped = corpus.vocabulary.counts[keys.rows < 0]
+    tally = corpus.tally | {"keys_dropped": int(np.count_nonzero(dropped)), "tokens_dropped": int(dropped.sum())}
+    return Trained(embedding, losses, tally)
+
+
+def _check_memory(vocabulary: Vocabulary, params: Params, allowed: int) -> None:
+    # Beside the trainer's own: the served vectors, the index, and a rotated copy of three matrices.
+    needed = _OVERHEAD + trainer_for(params).memory_needed(vocabulary, params) + 5 * 4 * len(vocabulary) * params.dim
+    if needed <= allowed:
+        return
+    share = 0.8 * max(0, allowed - _OVERHEAD) / (needed - _OVERHEAD)
+    fitting = {"max_vocab": int(share * len(vocabulary)), "dim": int(share * params.dim) // 16 * 16}
+    fitting = {
+        name: value for name, value in fitting.items() if value >= 2 and not (name == "max_vocab" and params.subwords)
+    }
+    ways_out = [f"set params.{name} to {value}" for name, value in fitting.items()] + ["raise EMBEDLOOM_MAX_JOB_MEMORY"]
+    message = (
+        f"{len(vocabulary):,} keys at dim {params.dim} need about {needed / 2**30:.2f} GiB, and a job may use "
+        f"{allowed / 2**30:.2f} GiB. To fit, {', or '.join(ways_out)}."
+    )
+    raise TooLarge("model_too_large", message, needed_bytes=needed, allowed_bytes=int(allowed), fits=fitting)
+
+
+def _run_epochs(trainer: Trainer, task: Task, corpus: Corpus, checkpoints: Checkpoints | None) -> list[float]:
+    epochs, tokens = task.params.epochs, int(corpus.vocabulary.counts.sum())
+    losses = checkpoints.restore(trainer.state) if checkpoints else []
+    resumed_at, started = len(losses), time.perf_counter()
+
+    def tick(epoch: int, share: float) -> None:
+        pace = (epoch + share - resumed_at) / (time.perf_counter() - started)  # epochs a second
+        task.report(
+            Progress(
+                stage="training",
+                percent=100 * (epoch + share) / epochs,
+                tokens_per_second=round(pace * tokens),
+                seconds_left=round((epochs - epoch - share) / pace, 1) if pace else None,
+                losses=losses,
+            )
+        )
+
+    for epoch in range(resumed_at, epochs):
+        loss, examples = trainer.run(epoch, epoch + 1, partial(tick, epoch))
+        if not examples:
+            raise _nothing_to_learn(corpus, task.params)
+        losses.append(loss / examples)
+        last = epoch + 1 == epochs
+        # Squares of anything larger would overflow in a query. NaN fails the comparison too.
+        if not np.isfinite(loss) or (last and not all(max(m.max(), -m.min()) < 1e12 for m in trainer.state.values())):
+            message = (
+                f"Training diverged in epoch {epoch + 1}. Lower params.learning_rate from {task.params.learning_rate}."
+            )
+            raise Invalid("diverged", message, epoch=epoch + 1)
+        if checkpoints and not last:
+            checkpoints.offer(trainer.state, losses)
+    tick(epochs, 0)
+    return losses
+
+
+def _nothing_to_learn(corpus: Corpus, params: Params) -> Invalid:
+    tokens = int(corpus.vocabulary.counts.sum())
+    if corpus.lines == tokens:
+        cause = "every line holds one token. Put related tokens on one line, or group them with reader.events"
+    else:
+        cause = f"no line kept two tokens. Lower params.min_count from {params.min_count}"
+        cause += "" if params.algorithm == "glove" or not params.sample else ", or set params.sample to 0"
+    message = f"The corpus has {tokens:,} tokens on {corpus.lines:,} lines, and no pair to learn from: {cause}."
+    return Invalid("no_pairs", message, tokens=tokens, lines=corpus.lines)
+
+
+def _served(weights: Weights, params: Params) -> tuple[Floats, Floats | None]:
+    if params.vectors == "average":
+        vectors = (weights.input + weights.output) / np.float32(2)
+    else:
+        vectors = np.array(weights.input if params.vectors == "input" else weights.output, order="C")
+    if not params.center:
+        return vectors, None
+    center = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    vectors -= center
+    return vectors, center
