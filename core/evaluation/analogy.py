@@ -8,10 +8,10 @@ from pydantic import Field
 from core.arrays import Longs
 from core.embedding import Embedding
 from core.evaluation.base import Answers, Inputs, mean
-from core.evaluation.testsets import numbered_lines, unreadable
-from core.evaluation.words import Lexicon, WordTask, unit
-from core.limits import Limits
-from core.source import Source
+from core.evaluation.testsets import bad_test_set, read_records
+from core.evaluation.words import Lexicon, WordTask
+from core.search.analogy import Method
+from core.search.scan import unit
 
 _BLOCK_CELLS = 1 << 22  # cosines held at once
 _EPSILON = 1e-6
@@ -19,13 +19,13 @@ _EPSILON = 1e-6
 
 class Analogy(WordTask):
     kind: Literal["analogy"]
-    method: Literal["add", "mul"] = "add"
+    method: Method = "add"
     """3CosAdd or 3CosMul."""
     restrict: int | None = Field(30_000, ge=4)
     """Ask about, and answer with, only this many of the most frequent keys. Null for all of them."""
 
     def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
-        words, headings = read_analogies(inputs.source(self.dataset), inputs.limits)
+        words, headings = read_analogies(self.dataset, inputs)
         lexicon = Lexicon(embedding, self.ignore_case, self.restrict)
         rows = lexicon.rows(words).reshape(-1, 4)
         covered = (rows >= 0).all(axis=1)
@@ -44,7 +44,7 @@ class Analogy(WordTask):
         return Answers(covered, correct, {"correct": int(correct.sum())} | totals | {"sections": sections})
 
 
-def solve(questions: Longs, lexicon: Lexicon, method: str) -> Longs:
+def solve(questions: Longs, lexicon: Lexicon, method: Method) -> Longs:
     """The best row for each (a, b, c), other than those three; -1 if there is none.
 
     Both methods maximise toward[b] - away[a] + toward[c]: of cosines, or of their logarithms. A test set asks
@@ -80,17 +80,24 @@ def solve(questions: Longs, lexicon: Lexicon, method: str) -> Longs:
     return best
 
 
-def read_analogies(source: Source, limits: Limits) -> tuple[list[str], list[str]]:
+def read_analogies(name: str, inputs: Inputs) -> tuple[list[str], list[str]]:
     """Four words for each question, in one flat list, and each question's section."""
+    expected = "four words, or a heading such as `: capitals`"
     words: list[str] = []
     headings: list[str] = []
     heading = ""
-    for number, line in numbered_lines(source, limits):
-        if line.startswith(":"):
-            heading = line[1:].strip()
-        elif len(fields := line.split()) == 4:
-            words += fields
+    for record in read_records(name, inputs, _parse, expected):
+        if isinstance(record, str):
+            heading = record
+        else:
+            words += record
             headings.append(heading)
-        elif fields:
-            raise unreadable(source, "four words", number)
+    if not words:
+        raise bad_test_set(name, "a question of four words")
     return words, headings
+
+
+def _parse(row: list[str]) -> str | list[str] | None:
+    if row and row[0].startswith(":") and (row[0][1:2] in ("", " ") or len(row) != 4):
+        return " ".join(row)[1:].strip()
+    return row if len(row) == 4 and all(row) else None

@@ -7,23 +7,20 @@ import numpy as np
 from core.arrays import Doubles, Floats
 from core.embedding import Embedding
 from core.evaluation.base import Answers, Figures, Inputs
-from core.evaluation.testsets import numbered_lines
-from core.evaluation.words import Lexicon, WordTask, unit
+from core.evaluation.testsets import rating, read_records
+from core.evaluation.words import Lexicon, WordTask
+from core.search.scan import unit
 
 
 class Similarity(WordTask):
     kind: Literal["similarity"]
 
     def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
-        pairs = [
-            line.split("\t")
-            for _, line in numbered_lines(inputs.source(self.dataset), inputs.limits)
-            if line and line[0] != "#"
-        ]
+        first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, "two words and a rating"), strict=True)
         lexicon = Lexicon(embedding, self.ignore_case)
-        left, right = (lexicon.vectors(pair[side] for pair in pairs) for side in (0, 1))
+        left, right = lexicon.vectors(first), lexicon.vectors(second)
         covered = left.any(axis=1) & right.any(axis=1)
-        outcomes = np.column_stack([cosines(left, right), [float(pair[2]) for pair in pairs]])
+        outcomes = np.column_stack([cosines(left, right), ratings])
         return Answers(covered, outcomes, correlations(outcomes[covered]))
 
     def score(self, outcomes: Doubles) -> float | None:
@@ -52,3 +49,9 @@ def _ranks(values: Doubles) -> Doubles:
     """Ties share their mean rank. Importing scipy.stats for this would take longer than a small training job."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray(np.cumsum(counts) - (counts - 1) / 2)[places]
+
+
+def _parse(row: list[str]) -> tuple[str, str, float] | None:
+    """The rating is the first number after the words: SimLex-999 has a part of speech in between."""
+    value = next((value for value in map(rating, row[2:4]) if value is not None), None)
+    return (row[0], row[1], value) if value is not None and row[0] and row[1] else None

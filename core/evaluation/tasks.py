@@ -4,11 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.evaluation import analogy, similarity
+from core.evaluation import analogy, classification, similarity, similarity_in_context, tagging
 
 # A new kind of evaluation is a module with a subclass of base.Task, and a line here.
 EvaluationTask = Annotated[
-    analogy.Analogy | similarity.Similarity,
+    analogy.Analogy
+    | similarity.Similarity
+    | similarity_in_context.SimilarityInContext
+    | classification.Classification
+    | tagging.Tagging,
     Field(discriminator="kind"),
 ]
 

@@ -1,15 +1,87 @@
-"""Test sets as people save them."""
+"""Test sets as people save them: any common separator, with or without a title, a header and comments.
+
+They are not read as tables: most have no header, and many have rows of different widths or stray quotes.
+"""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from core.errors import Invalid
-from core.limits import Limits
-from core.source import Source
+from core.evaluation.base import Inputs
+
+T = TypeVar("T")
+
+_SEPARATORS = ("\t", ";", ",", "|", None)  # None is any white space. Of two that fit equally well, the first wins.
+_SAMPLE = 200
+_PREAMBLE = 10  # rows of title and header
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
-def numbered_lines(source: Source, limits: Limits) -> list[tuple[int, str]]:
-    return list(enumerate(source.path.read_text(encoding="utf-8-sig").split("\n"), 1))
+def read_lines(name: str, inputs: Inputs) -> list[str]:
+    return inputs.source(name).path.read_text(encoding="utf-8-sig").split("\n")
 
 
-def unreadable(source: Source, expected: str, line: int | None = None) -> Invalid:
-    place = f"Line {line} of {source.name} is not" if line else f"No line of {source.name} is"
-    message = f"{place} {expected}. Correct the file, or choose the `kind` of task that it is for."
-    return Invalid("bad_test_set", message, dataset=source.name, line=line)
+def split_rows(lines: list[str], separator: str | None) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and fields, without the empty cells that a spreadsheet pads rows with."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator or ",", skipinitialspace=True)
+    rows: Iterator[tuple[int, list[str]]] = ((reader.line_num, row) for row in reader)
+    if separator in ("\t", None):  # here a quote is text, unless it encloses a whole field
+        rows = enumerate((_unquoted(line, separator) for line in lines), 1)
+    try:
+        for number, row in rows:
+            fields = [field.strip() for field in row]
+            while fields and not fields[-1]:
+                fields.pop()
+            yield number, fields
+    except csv.Error:  # a quote that never closes: what follows is one row that nothing can parse
+        yield reader.line_num, [""]
+
+
+def separator_of(lines: list[str], fits: Callable[[list[str]], int]) -> str | None:
+    """The separator that makes most of the first rows fit."""
+    return max(_SEPARATORS, key=lambda separator: sum(fits(row) for _, row in split_rows(lines[:_SAMPLE], separator)))
+
+
+def read_records(name: str, inputs: Inputs, parse: Callable[[list[str]], T | None], expected: str) -> list[T]:
+    """What `parse` makes of each row. Only a title, a header or a comment may be something else."""
+    lines = read_lines(name, inputs)
+    separator = separator_of(lines, lambda row: parse(row) is not None)
+    rows = ((number, row) for number, row in split_rows(lines, separator) if row)
+    records: list[T] = []
+    preamble = 0
+    for number, row in rows:
+        record = None if row[0] == "#" or row[0].startswith("# ") else parse(row)
+        if record is not None:
+            records.append(record)
+        elif not row[0].startswith("#"):
+            preamble += 1
+            if records or preamble > _PREAMBLE:
+                raise bad_test_set(name, expected, number, lines[number - 1])
+    if not records:
+        raise bad_test_set(name, expected)
+    return records
+
+
+def rating(field: str) -> float | None:
+    """A finite number, with a decimal point or comma."""
+    try:
+        value = float(field.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) and abs(value) < 1e30 else None
+
+
+def bad_test_set(name: str, expected: str, line: int | None = None, text: str = "") -> Invalid:
+    found = f"Line {line} of {name}, {text[:80]!r}, is not" if line else f"No line of {name} is"
+    message = f"{found} {expected}. Correct the file, or choose the `kind` of task that it is for."
+    return Invalid("bad_test_set", message, dataset=name, line=line)
+
+
+def _unquoted(line: str, separator: str | None) -> list[str]:
+    fields = line.split(separator)
+    if '"' not in line:
+        return fields
+    return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(field)) else field for field in fields]

@@ -49,7 +49,3 @@ class Lexicon:
             for word in words
         )
         return np.array([zero if vector is None else vector for vector in found], np.float32)
-
-
-def unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-30))

@@ -1,0 +1,124 @@
+"""How well can a linear classifier label texts from their vectors?"""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, Literal
+from zlib import crc32
+
+import numpy as np
+
+from core.arrays import Doubles, Floats, Longs
+from core.embedding import Embedding
+from core.errors import Invalid
+from core.evaluation import probe
+from core.evaluation.base import Answers, Inputs, Task, mean
+from core.evaluation.labelled import Labelled, read_labelled
+from core.evaluation.words import Lexicon
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Weighting = Literal["mean", "idf", "chi2", "pmi"]
+
+
+class Classification(Task):
+    kind: Literal["classification"]
+    test_dataset: str | None = None
+    """Fit on `dataset` and score on this. By default, every fifth text of each label is held out."""
+    weighting: Weighting = "mean"
+    """How much each token counts in a text's vector. The weights are fitted on the training part only."""
+    label_column: str = "label"
+    text_column: str = "text"
+    """Names in the header. A file of two columns needs neither."""
+
+    def dataset_names(self) -> list[str]:
+        return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
+
+    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+        from sklearn.metrics import f1_score
+        from sklearn.naive_bayes import MultinomialNB
+
+        training, test = self._parts(inputs)
+        split = len(training)
+        names, labels = np.unique([label for label, _ in training + test], return_inverse=True)
+        taught, wanted = labels[:split], labels[split:]
+        probe.check_size(len(labels), embedding.dim, len(names), inputs.limits)
+        tokens, counts = _count_tokens([text for _, text in training + test], embedding)
+        vectors = Lexicon(embedding, ignore_case=False).vectors(tokens)
+        known = vectors.any(axis=1)
+        covered = counts[split:] @ known > 0
+        figures: dict[str, Any] = {
+            "token_coverage": float((counts[split:] @ known).sum() / max(1, counts[split:].sum())),
+            "labels": len(names),
+            "training_texts": split,
+        }
+        if not covered.any():
+            return Answers(covered, covered, figures)
+        features = _text_vectors(counts, vectors, token_weights(counts[:split], taught, self.weighting) * known)
+        predicted = probe.predict(features[:split], taught, features[split:])
+        by_words = MultinomialNB().fit(counts[:split], taught).predict(counts[split:])
+        figures["macro_f1"] = float(f1_score(wanted[covered], predicted[covered], average="macro"))
+        figures["baselines"] = {
+            "majority": mean(wanted[covered] == np.bincount(taught).argmax()),
+            "bag_of_words": mean((wanted == by_words)[covered]),
+        }
+        return Answers(covered, (predicted == wanted) & covered, figures)
+
+    def _parts(self, inputs: Inputs) -> tuple[list[Labelled], list[Labelled]]:
+        parts = [read_labelled(name, inputs, self.label_column, self.text_column) for name in self.dataset_names()]
+        training, test = parts if self.test_dataset else _hold_out(parts[0])
+        if not test or len({label for label, _ in training}) < 2:
+            message = f"{self.dataset} is too small to learn from. It needs two labels, with five different texts each."
+            raise Invalid("too_few_examples", message, dataset=self.dataset)
+        if set(test) <= set(training):
+            message = f"Every text of {self.test_dataset} is also in {self.dataset}. Leave `test_dataset` out."
+            raise Invalid("trained_on", message, dataset=self.test_dataset)
+        return training, test
+
+
+def token_weights(counts: "csr_array", labels: Longs, weighting: Weighting) -> Doubles:
+    """A weight for each token, from (texts, tokens) counts."""
+    from scipy.sparse import csr_array
+
+    texts, present = len(labels), (counts > 0).astype(np.float64)
+    holding = np.asarray(present.sum(axis=0), np.float64)
+    if weighting == "mean":
+        return np.ones_like(holding)
+    if weighting == "idf":
+        return np.log((1 + texts) / (1 + holding)) + 1
+    # For each label and token that meet: how many texts have both, and how many would by chance.
+    both = (csr_array((np.ones(texts), (labels, np.arange(texts)))) @ present).tocoo()
+    label_share, token_share = np.bincount(labels)[both.row] / texts, holding[both.col] / texts
+    expected = texts * label_share * token_share
+    if weighting == "chi2":  # the root of χ², which else would leave one token to speak for the text
+        excess = (both.data - expected) / np.sqrt(np.maximum(expected * (1 - label_share) * (1 - token_share), 1e-12))
+    else:  # smoothed, or a token seen once would weigh most
+        excess = np.log((both.data + 1) / (expected + 1))
+    weights = np.zeros_like(holding)
+    np.maximum.at(weights, both.col, excess)
+    # A little for every token, so that a text of new words still has a vector.
+    return weights + 0.1 * (weights.mean() or 1)
+
+
+def _count_tokens(texts: list[str], embedding: Embedding) -> tuple[list[str], "csr_array"]:
+    from scipy.sparse import csr_array
+
+    columns: dict[str, int] = {}
+    found = [[columns.setdefault(token, len(columns)) for token in embedding.tokenizer.tokens(text)] for text in texts]
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), list(map(len, found)))
+    flat = np.fromiter((column for text in found for column in text), np.int32, len(rows))
+    return list(columns), csr_array((np.ones(len(rows), np.float32), (rows, flat)), (len(texts), len(columns)))
+
+
+def _text_vectors(counts: "csr_array", vectors: Floats, weights: Doubles) -> Floats:
+    """The weighted mean that /embed gives, for all texts in one product."""
+    totals = np.maximum(counts @ weights, 1e-30)
+    return np.asarray(counts @ (vectors * weights[:, None]) / totals[:, None], np.float32)
+
+
+def _hold_out(examples: list[Labelled]) -> list[list[Labelled]]:
+    """Training and test parts that do not depend on the file's order. Copies of a text stay together."""
+    by_label = defaultdict(set)
+    for label, text in examples:
+        by_label[label].add((crc32(text.encode()), text))
+    held = {text for texts in by_label.values() for _, text in sorted(texts)[4::5]}
+    return [sorted(example for example in examples if (example[1] in held) == wanted) for wanted in (False, True)]

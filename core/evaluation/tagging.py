@@ -1,0 +1,147 @@
+"""How well can a linear classifier tag each token from the vectors around it?"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from core.arrays import Doubles, Floats, Longs
+from core.embedding import Embedding
+from core.errors import Invalid
+from core.evaluation import probe
+from core.evaluation.base import Answers, Inputs, mean
+from core.evaluation.testsets import bad_test_set, read_lines, separator_of, split_rows
+from core.evaluation.words import Lexicon, WordTask
+from core.search.scan import unit
+
+Sentence = list[tuple[str, str]]
+"""Tokens with their tags."""
+
+_CHUNK_TAG = re.compile("([BIESLU])-(.+)")
+
+
+class Tagging(WordTask):
+    kind: Literal["tagging"]
+    test_dataset: str | None = None
+    """Fit on `dataset` and score on this. By default, every fifth sentence is held out."""
+    window: int = Field(1, ge=0, le=5)
+    """How many tokens on each side the probe sees."""
+
+    def dataset_names(self) -> list[str]:
+        return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
+
+    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+        training, test = self._parts(inputs)
+        tokens, tags = zip(*(pair for sentence in training + test for pair in sentence), strict=True)
+        lengths = np.array([len(sentence) for sentence in training + test])
+        split = lengths[: len(training)].sum()
+        starts = np.cumsum([0, *lengths[len(training) :]])
+        names, labels = np.unique(tags, return_inverse=True)
+        probe.check_size(len(tokens), (2 * self.window + 1) * embedding.dim, len(names), inputs.limits)
+        vectors = unit(Lexicon(embedding, self.ignore_case).vectors(tokens))
+        known = vectors[split:].any(axis=1)
+        covered = np.logical_or.reduceat(known, starts[:-1])
+        figures: dict[str, Any] = {"token_coverage": mean(known)}
+        if not covered.any():
+            return Answers(covered, np.zeros((len(test), 3)), figures)
+
+        def tally(predicted: Sequence[str]) -> Doubles:
+            """(sentences, 3): entities found rightly, entities found, and entities there."""
+            pairs = [(entities(predicted[a:b]), entities(tags[split + a : split + b])) for a, b in pairwise(starts)]
+            return np.array([(len(found & there), len(found), len(there)) for found, there in pairs], np.float64)
+
+        features = _windows(vectors, lengths, self.window)
+        predicted = probe.predict(features[:split], labels[:split], features[split:])
+        outcomes = tally(names[predicted].tolist())
+        outcomes[~covered, :2] = 0
+        right, found, there = outcomes[covered].sum(axis=0).tolist()
+        remembered = tally(_commonest_tags(training, tokens[split:]))
+        figures |= {
+            "precision": right / found if found else None,
+            "recall": right / there if there else None,
+            "token_accuracy": mean(predicted == labels[split:]),
+            "baselines": {"commonest_tag": self.score(remembered[covered])},
+        }
+        return Answers(covered, outcomes, figures)
+
+    def score(self, outcomes: Doubles) -> float | None:
+        """F1 over whole entities."""
+        right, found, there = outcomes.sum(axis=0).tolist()
+        return 2 * right / (found + there) if there else None
+
+    def _parts(self, inputs: Inputs) -> tuple[list[Sentence], list[Sentence]]:
+        training, *others = (read_conll(name, inputs) for name in self.dataset_names())
+        test = others[0] if others else training[4::5]
+        if not others:
+            held = set(map(tuple, test))  # copies of a sentence stay together
+            training = [sentence for sentence in training if tuple(sentence) not in held]
+        elif test == training:
+            message = f"{self.test_dataset} is the same as {self.dataset}. Leave `test_dataset` out."
+            raise Invalid("trained_on", message, dataset=self.test_dataset)
+        if not test or len({tag for sentence in training for _, tag in sentence}) < 2:
+            message = (
+                f"{self.dataset} is too small to learn from. It needs two tags, and five sentences between empty lines."
+            )
+            raise Invalid("too_few_examples", message, dataset=self.dataset)
+        return training, test
+
+
+def entities(tags: Sequence[str]) -> set[tuple[int, int, str]]:
+    """(start, stop, type) for IOB1, IOB2, BIOES or BILOU tags. A bare tag other than O, such as NOUN, is one token."""
+    found: list[tuple[int, int, str]] = []
+    open_type = None
+    for place, tag in enumerate(tags):
+        mark, kind = chunk.groups() if (chunk := _CHUNK_TAG.fullmatch(tag)) else ("S", tag)
+        if mark in "IEL" and kind == open_type:
+            found[-1] = (found[-1][0], place + 1, kind)
+        elif tag != "O":
+            found.append((place, place + 1, kind))
+        open_type = kind if mark in "BI" else None
+    return set(found)
+
+
+def read_conll(name: str, inputs: Inputs) -> list[Sentence]:
+    """A token first and its tag last on each line, and an empty line after each sentence."""
+    lines = read_lines(name, inputs)
+    rows = list(split_rows(lines, separator_of(lines, lambda row: len(row) > 1)))
+    width = Counter(len(row) for _, row in rows if len(row) > 1).most_common(1)
+    if not width:
+        raise bad_test_set(name, "a token and its tag")
+    sentences = []
+    for filled, block in groupby(rows, key=lambda row: bool(row[1]) and row[1][0] != "-DOCSTART-"):
+        sentence = []
+        for number, row in block if filled else ():
+            if len(row) == width[0][0]:
+                sentence.append((row[0], row[-1]))
+            elif (sentence or sentences) and not row[0].startswith("#"):  # neither a title nor a comment
+                raise bad_test_set(
+                    name, f"{width[0][0]} fields, a token first and its tag last", number, lines[number - 1]
+                )
+        if sentence:
+            sentences.append(sentence)
+    return sentences
+
+
+def _windows(vectors: Floats, lengths: Longs, window: int) -> Floats:
+    """(tokens, (2 · window + 1) · dim), with zeros past the ends of a sentence."""
+    sentence = np.repeat(np.arange(len(lengths)), lengths)
+    places = np.arange(len(vectors))[:, None] + np.arange(-window, window + 1)
+    inside = places.clip(0, len(vectors) - 1)
+    features = vectors[inside]
+    features[(inside != places) | (sentence[inside] != sentence[:, None])] = 0
+    return features.reshape(len(vectors), -1)
+
+
+def _commonest_tags(training: list[Sentence], tokens: Sequence[str]) -> list[str]:
+    """The baseline: each token's commonest tag in training or, for a new token, the commonest of all."""
+    seen: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for sentence in training:
+        for token, tag in sentence:
+            seen[token][tag] += 1
+            seen[None][tag] += 1
+    best = {token: tags.most_common(1)[0][0] for token, tags in seen.items()}
+    return [best.get(token, best[None]) for token in tokens]
