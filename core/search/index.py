@@ -1,26 +1,129 @@
-"""The index that a version is searched through."""
+"""The index that a version is searched through: an exact scan if it is small, or else a calibrated FAISS index."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from math import isqrt
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import BaseModel
+from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
-from core.search.scan import Hits, Mask, nearest
+from core.limits import usable_cores
+from core.search.scan import Hits, Mask, best_of, inverse_lengths, nearest, unit
+
+if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
+    from core.search.fastscan import FastScan
+
+_SCALES = "index.scales.npy"
+_CODES = "index.faiss"
+
+# Up to this many keys, or this many numbers, a scan is about as fast as the index.
+_SCANNED_KEYS = 10_000
+_SCANNED_NUMBERS = 1_000_000
+_QUERIES_PER_TASK = 64
 
 
 class IndexInfo(BaseModel):
-    kind: str
+    kind: Literal["exact", "ivf-fastscan"]
+    recall: dict[str, float] = {"neighbors": 1.0, "analogies": 1.0}
+    """The share of the exact top 10 that the index finds, on queries that it was not tuned with."""
+    queries: int = 0
+    """How many of each kind the recall was measured on."""
+    lists: int = 0
+    probes: int = 0
+    """How many of the lists a query reads."""
+    candidates: int = 0
+    """How many keys a query scores exactly."""
+
+
+def _is_small(keys: int, dim: int) -> bool:
+    return keys <= _SCANNED_KEYS or keys * dim <= _SCANNED_NUMBERS
 
 
 def build_index(vectors: Floats, folder: Path) -> IndexInfo:
-    return IndexInfo(kind="exact")
+    """Write the index's files. They hold no copy of the vectors."""
+    scales = inverse_lengths(vectors)
+    np.save(folder / _SCALES, scales)
+    keys = int(np.count_nonzero(scales))
+    if _is_small(keys, vectors.shape[1]):
+        return IndexInfo(kind="exact")
+
+    from core.search.calibration import calibrate
+    from core.search.codes import compress
+    from core.search.fastscan import FastScan
+
+    lists = max(isqrt(keys) // 2, min(keys // 512, 2 * isqrt(keys)))
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(usable_cores()) as pool:
+        fast = FastScan(compress(vectors, scales, lists, pool), vectors, scales)
+        queries = min(1024, max(384, keys // 256))
+        recall = calibrate(fast, queries, pool)
+    if recall is None:
+        return IndexInfo(kind="exact")
+    fast.save(folder / _CODES)
+    return IndexInfo(
+        kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, probes=fast.probes, candidates=fast.candidates
+    )
 
 
 class Index:
     def __init__(self, vectors: Floats, folder: Path, info: IndexInfo) -> None:
         self.vectors = vectors
+        self.folder = folder
+        self.info = info
+        self.scales: Floats = np.asarray(np.load(folder / _SCALES, mmap_mode="r"))
+
+    @cached_property
+    def fast(self) -> "FastScan":
+        """Read at first use. FAISS copies the codes, a sixteenth of the vectors' size, into the process."""
+        from core.search.fastscan import FastScan
+
+        return FastScan.open(self.folder / _CODES, self.vectors, self.scales, self.info.probes, self.info.candidates)
 
     def search(
         self, queries: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None, exact: bool = False
     ) -> Hits:
-        return nearest(self.vectors, queries, k, exclude, allowed)
+        """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify."""
+        keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
+        if exact or not self.serves(k, keys):
+            return self._scan(queries, k, exclude, allowed)
+        directions = unit(np.ascontiguousarray(queries, np.float32))
+        if len(queries) <= _QUERIES_PER_TASK:
+            return self._approximate(directions, k, exclude, allowed, keys)
+
+        def run(start: int) -> Hits:
+            some = slice(start, start + _QUERIES_PER_TASK)
+            return self._approximate(directions[some], k, None if exclude is None else exclude[some], allowed, keys)
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            rows, scores = zip(*pool.map(run, range(0, len(queries), _QUERIES_PER_TASK)), strict=True)
+        return Hits(np.vstack(rows), np.vstack(scores))
+
+    def serves(self, k: int, keys: int) -> bool:
+        """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
+        return self.info.kind != "exact" and not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys
+
+    def _approximate(self, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None, keys: int) -> Hits:
+        fast = self.fast
+
+        def complete(hits: Hits, search: Callable[[Floats, int, Longs | None, Mask | None], Hits]) -> None:
+            if hits.rows[:, -1].min() < 0:
+                short = hits.rows[:, -1] < 0
+                own = None if exclude is None else exclude[short]
+                hits.rows[short], hits.scores[short] = search(directions[short], k, own, allowed)
+
+        if allowed is not None and keys > len(allowed) / 2:
+            # A filter that keeps most keys usually keeps k of the nearest few, which are much quicker to find.
+            rows, scores = fast.search(directions, 3 * k, exclude)
+            hits = best_of(rows, np.where(allowed[rows], scores, -np.inf), k)
+            complete(hits, fast.search)
+        else:
+            hits = fast.search(directions, k, exclude, allowed)
+        complete(hits, self._scan)
+        return hits
+
+    def _scan(self, queries: Floats, k: int, exclude: Longs | None, allowed: Mask | None) -> Hits:
+        return nearest(self.vectors, queries, k, exclude, allowed, self.scales)

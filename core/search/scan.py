@@ -11,7 +11,7 @@ from core.arrays import Floats, Longs
 Mask = NDArray[np.bool_]
 
 _BLOCK_QUERIES = 256
-_BLOCK_SCORES = 1 << 22
+_BLOCK_SCORES = 1 << 21
 _BLOCK_ROWS = 1 << 16
 
 
@@ -118,6 +118,8 @@ def scan(
 
 def cosines(queries: Floats, vectors: Floats, scales: Floats) -> Floats:
     """(queries, vectors) for unit queries, given the vectors' `inverse_lengths`."""
+    if len(queries) > vectors.shape[1]:  # scale whichever is smaller
+        return queries @ (vectors * scales[:, None]).T
     scores: Floats = queries @ vectors.T
     scores *= scales
     return scores
