@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning, so that divergence shows.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+# Our inner loops run a handful of times. Unrolled for thousands, they mispredict more and take longer to compile.
+binding.set_option("", "--unroll-runtime=false")
 
 
 def kernel(function: F) -> F:

@@ -6,7 +6,7 @@ product followed by a sum becomes one multiply-add. Indices are flat, into any C
 
 import mmap
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import prod
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.cgutils import pack_array, unpack_tuple
 from numba.extending import intrinsic, models, overload, register_model
 
 from core.arrays import Floats
@@ -32,6 +33,7 @@ Panel = tuple[int, ...]
 ONE: Panel = (0,)
 
 _INT = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _HUGE_PAGE = 2 << 20
 
 
@@ -56,55 +58,54 @@ def aligned_zeros(*shape: int) -> Floats:
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any, size: int) -> None:
-        self.dtype, self.size = dtype, size
-        super().__init__(f"Vector({dtype}, {size})")
+    def __init__(self, dtype: Any, registers: int) -> None:
+        self.dtype, self.registers = dtype, registers
+        super().__init__(f"Vector({dtype}, {registers})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.size))
+        # An array of registers: LLVM would break one long vector into scalars unless its length is a power of two.
+        register = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), LANES)
+        super().__init__(manager, vector, ir.ArrayType(register, vector.registers))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Of element args[1] of the array args[0]."""
+_REGISTER = Vector(types.float32, 1)
+
+
+def _addresses(context: Any, builder: Any, signature: Any, args: Any, registers: int) -> list[Any]:
+    """Of consecutive registers' worth of the array args[0], from element args[1] on."""
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+    first = builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+    pointer = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES).as_pointer()
+    return [builder.gep(builder.bitcast(first, pointer), [_INT(register)]) for register in range(registers)]
 
 
-def _pick(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
-    lanes = list(lanes)
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), lanes))
-
-
-def _registers(builder: Any, panel: Any) -> list[Any]:
-    return [_pick(builder, panel, panel, range(start, start + LANES)) for start in range(0, panel.type.count, LANES)]
+def _pick(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
 def _llvm(builder: Any, name: str, *args: Any) -> Any:
     kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{args[0].type.count}f32"), args
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), args)
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any, panel: Any) -> Any:
-    vector = Vector(array.dtype, len(panel) * LANES)
-
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = context.get_value_type(vector).as_pointer()
-        return builder.load(builder.bitcast(_address(context, builder, signature, args), pointer), align=1)
+        addresses = _addresses(context, builder, signature, args, len(panel))
+        return pack_array(builder, [builder.load(address, align=1) for address in addresses])
 
-    return vector(array, index, panel), emit
+    return Vector(array.dtype, len(panel))(array, index, panel), emit
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args)
-        builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
+        addresses = _addresses(context, builder, signature, args, vector.registers)
+        for register, address in zip(unpack_tuple(builder, args[2]), addresses, strict=True):
+            builder.store(register, address, align=1)
 
     return types.void(array, index, vector), emit
 
@@ -114,7 +115,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start bringing the cache line of one element in, to be written. It never faults."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        address = builder.bitcast(_addresses(context, builder, signature, args, 1)[0], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(1), _INT(3), _INT(1)])
@@ -125,14 +126,13 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def splat(typing: Any, value: Any, panel: Any) -> Any:
     """The value, as float32, in every lane."""
-    vector = Vector(types.float32, len(panel) * LANES)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         scalar = context.cast(builder, args[0], value, types.float32)
-        first = builder.insert_element(ir.Constant(context.get_value_type(vector), ir.Undefined), scalar, _INT(0))
-        return _pick(builder, first, first, [0] * vector.size)
+        first = builder.insert_element(_FLOATS(ir.Undefined), scalar, _INT(0))
+        return pack_array(builder, [_pick(builder, first, first, [0] * LANES)] * len(panel))
 
-    return vector(value, panel), emit
+    return Vector(types.float32, len(panel))(value, panel), emit
 
 
 @intrinsic
@@ -140,13 +140,13 @@ def dot_lanes(typing: Any, a: Any, b: Any) -> Any:
     """One register whose lanes sum to the dot product of two panels."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (x, *xs), (y, *ys) = _registers(builder, args[0]), _registers(builder, args[1])
+        (x, *xs), (y, *ys) = unpack_tuple(builder, args[0]), unpack_tuple(builder, args[1])
         lanes = builder.fmul(x, y)
         for x, y in zip(xs, ys, strict=True):
             lanes = _llvm(builder, "fmuladd", x, y, lanes)
-        return lanes
+        return pack_array(builder, [lanes])
 
-    return Vector(types.float32, LANES)(a, b), emit
+    return _REGISTER(a, a), emit
 
 
 @intrinsic
@@ -154,14 +154,13 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of one register's lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = args[0]
+        lanes = builder.extract_value(args[0], 0)
         while half := lanes.type.count // 2:
-            lanes = builder.fadd(
-                _pick(builder, lanes, lanes, range(half)), _pick(builder, lanes, lanes, range(half, 2 * half))
-            )
+            low, high = (_pick(builder, lanes, lanes, range(start, start + half)) for start in (0, half))
+            lanes = builder.fadd(low, high)
         return builder.extract_element(lanes, _INT(0))
 
-    return types.float32(vector), emit
+    return types.float32(_REGISTER), emit
 
 
 @intrinsic
@@ -169,35 +168,32 @@ def totals(typing: Any, array: Any, index: Any) -> Any:
     """Lane i is the sum of row i of the LANES × LANES square at this index: LANES - 1 additions in all."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        square = builder.bitcast(
-            _address(context, builder, signature, args), ir.VectorType(ir.FloatType(), LANES).as_pointer()
-        )
-        rows = [builder.load(builder.gep(square, [_INT(row)]), align=1) for row in range(LANES)]
+        rows = [builder.load(address, align=1) for address in _addresses(context, builder, signature, args, LANES)]
+        evens, odds = range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
         while len(rows) > 1:
-            evens, odds = range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
             pairs = zip(rows[::2], rows[1::2], strict=True)
             rows = [builder.fadd(_pick(builder, a, b, evens), _pick(builder, a, b, odds)) for a, b in pairs]
-        return rows[0]
+        return pack_array(builder, rows)
 
-    return Vector(types.float32, LANES)(array, index), emit
+    return _REGISTER(array, index), emit
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def apply(typing: Any, a: Any, b: Any) -> Any:
-        return a(a, a), lambda context, builder, signature, args: instruction(builder, *args)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(unpack_tuple(builder, args[0]), unpack_tuple(builder, args[1]), strict=True)
+        return pack_array(builder, [instruction(builder, a, b) for a, b in pairs])
 
-    return apply
+    return intrinsic(lambda typing, a, b: (a(a, a), emit))
 
 
-def _define(python_operator: Any, instruction: str) -> None:
+def _define(name: str, instruction: str) -> None:
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
+    for python_operator in getattr(operator, name), getattr(operator, f"i{name}"):
+        overload(python_operator)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Vector) else None)
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(getattr(operator, _name), _instruction)
-    _define(getattr(operator, f"i{_name}"), _instruction)
+    _define(_name, _instruction)
 
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -205,20 +201,20 @@ minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<
 
 @intrinsic
 def exp2(typing: Any, x: Any) -> Any:
-    """2 ** x for |x| < 126, with a relative error below 1e-5."""
+    """2 ** x for one register with |x| < 126, with a relative error below 1e-5."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, ints = args[0].type, ir.VectorType(_INT, x.size)
-        whole = _llvm(builder, "floor", args[0])
-        fraction = builder.fsub(args[0], whole)
+        value, ints = builder.extract_value(args[0], 0), ir.VectorType(_INT, LANES)
+        whole = _llvm(builder, "floor", value)
+        fraction = builder.fsub(value, whole)
         highest, *others = np.polyfit(np.linspace(0, 1, 64), 2 ** np.linspace(0, 1, 64), 4).tolist()
-        power = floats([highest] * x.size)
+        power = _FLOATS([highest] * LANES)
         for coefficient in others:
-            power = _llvm(builder, "fmuladd", power, fraction, floats([coefficient] * x.size))
-        exponent = builder.shl(builder.fptosi(whole, ints), ints([23] * x.size))
-        return builder.bitcast(builder.add(builder.bitcast(power, ints), exponent), floats)
+            power = _llvm(builder, "fmuladd", power, fraction, _FLOATS([coefficient] * LANES))
+        exponent = builder.shl(builder.fptosi(whole, ints), ints([23] * LANES))
+        return pack_array(builder, [builder.bitcast(builder.add(builder.bitcast(power, ints), exponent), _FLOATS)])
 
-    return x(x), emit
+    return _REGISTER(_REGISTER), emit
 
 
 @inlined
@@ -229,8 +225,6 @@ def sigmoid(x: Any) -> Any:
 
 
 @inlined
-def prefetch_row(matrix: Floats, row: int, panel: Panel) -> None:
-    width = matrix.shape[1]
-    for start in range(row * width, (row + 1) * width, len(panel) * LANES):
-        for line in range(0, len(panel) * LANES, CACHE_LINE):
-            prefetch(matrix, start + line)
+def prefetch_row(matrix: Floats, row: int, width: int) -> None:
+    for line in range(0, width, CACHE_LINE):
+        prefetch(matrix, row * width + line)

@@ -64,11 +64,17 @@ def workspace_for(width: int, most_targets: int) -> Workspace:
 
 
 @kernel
-def descend(matrix: Floats, plan: Plan, examples: int, rate: float, space: Workspace, panel: Panel) -> float:
-    """Take one step for each example, and return their summed loss, estimated from a sample of the batches."""
+def descend(
+    matrix: Floats, plan: Plan, examples: int, rate: float, space: Workspace, panels: tuple[Panel, ...]
+) -> float:
+    """Take one step for each example, and return their summed loss, estimated from a sample of the batches.
+
+    `panels` make up one row, so each width is compiled apart, with its loops over columns unrolled.
+    """
     ends, inputs, targets, weights, upcoming = plan
     hidden, lanes, steps = space
-    width, stride = matrix.shape[1], len(panel) * LANES
+    panel, stride = panels[0], len(panels[0]) * LANES
+    width = len(panels) * stride
     loss, sampled, batches, stop = 0.0, 0, 0, 0
     while stop < examples:
         start, base = stop, ends[stop, 1]
@@ -97,7 +103,7 @@ def descend(matrix: Floats, plan: Plan, examples: int, rate: float, space: Works
 
         for example in range(start, stop):
             for u in _span(ends, example, 2):
-                prefetch_row(matrix, upcoming[u], panel)
+                prefetch_row(matrix, upcoming[u], width)
             for column in range(0, width, stride):
                 h, h_step = load(hidden, (example - start) * width + column, panel), splat(0, panel)
                 for t in _span(ends, example, 1):
