@@ -10,7 +10,7 @@ from core.evaluation.tasks import EvaluationTask, Score
 from core.progress import Progress
 from core.retraining import alignment
 from core.retraining.gate import Gate
-from core.retraining.verdict import check_changes, check_drops, check_scores, verdict
+from core.retraining.verdict import Check, check_changes, check_drops, check_scores, check_unchanged, verdict
 from core.version import Provenance, Version, write_version
 from worker.context import Job
 from worker.jobs.evaluate import score
@@ -25,40 +25,40 @@ def publish(
     align: bool,
     promote: bool | Gate,
     evaluate: Sequence[EvaluationTask] = (),
-    result: dict[str, Any] | None = None,
+    known_scores: Sequence[Score] = (),
 ) -> dict[str, Any]:
-    """Finish the job. `result` is what the caller wants in the job's result, beside what is added here."""
-    result, timings = dict(result or {}), dict(provenance.timings)
-    live_number, live = (job.live(model) if align or isinstance(promote, Gate) else None) or (None, None)
-    reference = f"{model}@{live_number}" if live else None
+    """Finish the job, and return its result. `known_scores` are stored with the version, but pass no gate."""
+    timings = dict(provenance.timings)
+    live = job.live(model) if align or isinstance(promote, Gate) else None
 
     if align:
         fit = alignment.Alignment(aligned=False, reason="The model had no live version.")
         if live:
-            job.report(Progress(stage="aligning", losses=provenance.losses))
+            job.report(Progress(stage="aligning"))
             started = time.perf_counter()
             embedding, fit = alignment.align(embedding, live.embedding)
-            timings["aligning"] = round(time.perf_counter() - started, 3)
-        result["alignment"] = fit.model_dump() | {"reference": reference}
-        provenance = provenance.model_copy(update={"alignment": result["alignment"]})
+            fit.reference, timings["aligning"] = live.ref, round(time.perf_counter() - started, 3)
+        job.result["alignment"] = fit.model_dump()
+        provenance = provenance.model_copy(update={"alignment": fit.model_dump()})
 
     scores: list[Score] = []
     if evaluate:
         started = time.perf_counter()
         scores, errors = _score_each(job, embedding, provenance, evaluate)
         timings["evaluating"] = round(time.perf_counter() - started, 3)
-        result |= {"scores": [found.shown() for found in scores], "evaluation_errors": errors}
+        job.result |= {"scores": [found.shown() for found in scores], "evaluation_errors": errors}
 
-    job.report(Progress(stage="indexing", losses=provenance.losses))
+    job.report(Progress(stage="indexing"))
     version = write_version(job.scratch / "version", embedding, provenance.model_copy(update={"timings": timings}))
+    checks = _check(job, promote, version, scores, live) if isinstance(promote, Gate) else None
 
-    if not isinstance(promote, Gate):
-        return job.publish(model, version, scores=scores, promote=promote or None, result=result)
-    job.report(Progress(stage="gating", losses=provenance.losses))
-    result["gate"] = _judge(job, promote, version, scores, live) | {"compared_with": reference}
-    return job.publish(
-        model, version, scores=scores, promote=result["gate"]["passed"], expected_live=live_number, result=result
-    )
+    def conclude(live_now: int | None, first: bool = True) -> dict[str, Any]:
+        if checks is None:
+            return {"live": bool(promote) or (first and live_now is None)}
+        gate = verdict([*checks, *check_unchanged(live.number if live else None, live_now)])
+        return {"live": gate["passed"], "gate": gate | {"compared_with": live.ref if live else None}}
+
+    return job.publish(model, version, [*known_scores, *scores], conclude)
 
 
 def _score_each(
@@ -74,11 +74,12 @@ def _score_each(
     return scores, errors
 
 
-def _judge(job: Job, gate: Gate, new: Version, scores: list[Score], live: Version | None) -> dict[str, Any]:
+def _check(job: Job, gate: Gate, new: Version, scores: list[Score], live: Version | None) -> list[Check]:
+    job.report(Progress(stage="gating"))
     checks = list(check_scores(gate, scores))
     if live:
         # Scored afresh: its stored scores may be of other tasks, or of a test set that has since been replaced.
         tasks = [found.task for found in scores if gate.max_score_drop is not None]
         live_scores, _ = _score_each(job, live.embedding, live.manifest, tasks)
         checks += [*check_drops(gate, scores, live_scores), *check_changes(gate, live, new)]
-    return verdict(checks)
+    return checks

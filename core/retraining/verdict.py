@@ -56,6 +56,15 @@ def check_changes(gate: Gate, live: Version, new: Version) -> Iterator[Check]:
         yield _check("min_alignment", "The alignment's cosine", fit.get("cosine"), gate.min_alignment, fit["reason"])
 
 
+def check_unchanged(compared: int | None, live_now: int | None) -> Iterator[Check]:
+    if live_now != compared:
+        message = (
+            f"The live version changed from {compared or 'none'} to {live_now or 'none'} after the comparison. "
+            "Look at /diff, and move the alias yourself."
+        )
+        yield Check(condition="live_unchanged", limit=compared, value=live_now, passed=False, message=message)
+
+
 def verdict(checks: Sequence[Check]) -> dict[str, Any]:
     failed = list(dict.fromkeys(check.condition for check in checks if not check.passed))
     return {"passed": not failed, "failed": failed, "checks": [check.model_dump() for check in checks]}
