@@ -1,21 +1,97 @@
-"""Text to keys, by the rules that the corpus was read with."""
+"""Text to keys. These rules stand only here: the corpus and the queries both go through them."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from core.text.phrases import Phrases
+import regex
+
+from core.errors import Invalid
+from core.text.phrases import JOINER, Phrases
 from core.text.reader import Reader
+
+# Before NFKC, which would glue ™ to its word as "TM" and turn ´ into a space.
+_RESPELT = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-", "™": " ", "℠": " ", "\u200b": " "}
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+_HAN = regex.compile(r"\p{Han}+")
+_TOKEN = regex.compile(
+    r"""
+    \n                                                  # kept, so that many lines take one call
+    | (?=[^\p{M}]) WORD++
+      (?: [-'._&] WORD++ | (?<=\d) (?: ,\d{3} | :\d\d ) (?!\d) WORD*+ )*+     # usb-c, don't, 3.14, 1,000, 23:40
+      (?: (?<=[a-z]) (?: \+\+\d*+ | [+\#] ) (?!WORD) )?                      # c++, c++17, c#
+    | [\p{Han}&&[\p{L}\p{N}]]++
+    | \p{Regional_Indicator}{2} | [\p{Emoji_Presentation}❤] \p{Emoji_Modifier}?
+    """.replace("WORD", r"[[a-z\p{L}\p{N}\p{M}]--\p{Han}]"),
+    regex.VERBOSE | regex.VERSION1,
+)
+# Written without spaces, and beyond the Chinese segmenter. Kana are about half of Japanese text; the rest is Han.
+_UNSEGMENTABLE = {
+    "Japanese": (r"[\p{Hiragana}\p{Katakana}]", 0.25),
+    "Thai": (r"\p{Thai}", 0.5),
+    "Lao": (r"\p{Lao}", 0.5),
+    "Khmer": (r"\p{Khmer}", 0.5),
+    "Burmese": (r"\p{Myanmar}", 0.5),
+    "Tibetan": (r"\p{Tibetan}", 0.5),
+}
+
+
+def normalize(text: str, fold: bool = True) -> str:
+    """One spelling for what reads the same. Accents stay: they tell words apart."""
+    if not text.isascii():
+        for written, plain in _RESPELT.items():
+            text = text.replace(written, plain)
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    return text.casefold().replace("i\u0307", "i") if fold else text  # İ folds to i and a second dot
+
+
+def spaced(text: str, tokenizer: str, fold: bool = True) -> str:
+    """The text with its line breaks, its tokens and spaces between them, and nothing else."""
+    if tokenizer == "whitespace":
+        return "\n".join([" ".join(line.split()) for line in text.split("\n")])
+    text = " ".join(_TOKEN.findall(normalize(text, fold)))
+    return text if text.isascii() else _HAN.sub(_segment, text)
+
+
+def _segment(run: regex.Match[str]) -> str:
+    import rjieba
+
+    return " ".join(rjieba.cut(run[0]))
+
+
+def check_script(tokens: list[str]) -> None:
+    """Refuse a sample of `words` tokens that is mostly in a script whose words we cannot find."""
+    text = "".join(tokens)
+    for language, (letter, share) in () if text.isascii() else _UNSEGMENTABLE.items():
+        if len(regex.findall(letter, text)) > share * len(text):
+            message = (
+                f"The text is mostly {language}, which the `words` tokenizer cannot cut into words. Put spaces "
+                f'between the words with a segmenter for {language}, and read it with "tokenizer": "whitespace".'
+            )
+            raise Invalid("unsegmentable_script", message, language=language)
 
 
 @dataclass(frozen=True, eq=False)
 class Tokenizer:
     reader: Reader | None
-    """None for imported vectors, whose corpus we never saw."""
+    """None for imported vectors, whose corpus we never saw. Their tokens keep their case: see `spellings`."""
     phrases: Phrases | None
 
     def tokens(self, text: str) -> list[str]:
-        return text.split() if self.reader and self.reader.tokenizer == "whitespace" else text.lower().split()
+        tokenizer = self.reader.tokenizer if self.reader else "words"
+        lines = spaced(text, tokenizer, fold=self.reader is not None)
+        if self.phrases is None:
+            return lines.split()
+        return [token for line in lines.split("\n") for token in self.phrases.join(line.split())]
 
     def spellings(self, key: str) -> Iterator[str]:
         """What a query key may stand for if it is not found as typed, best first. Never trimmed or cut."""
-        yield key.lower()
+        verbatim = self.reader is not None and self.reader.tokenizer == "whitespace"
+        normal = key if verbatim else normalize(key)
+        if self.reader is None:
+            yield from (key.lower(), key.replace(" ", JOINER), key.lower().replace(" ", JOINER))
+        yield normal
+        if self.phrases is not None and self.reader is not None and normal == normal.strip():
+            words = spaced(key, self.reader.tokenizer).split()
+            if "".join(words) == "".join(normal.split()):
+                yield JOINER.join(words)
