@@ -76,10 +76,10 @@ def encode(
 
 
 def warm_up() -> None:
-    """Load the kernels that every corpus needs, or compile them."""
+    """Load the kernels that every corpus needs, or compile them; and the dictionary of Chinese."""
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "words.txt")
-        path.write_text("Oak and/or elm")
+        path.write_text("Oak and/or elm 橡树", encoding="utf-8")
         encode([Source(path.name, path, "")], Reader(), Path(scratch), Limits())
 
 

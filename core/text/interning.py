@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from core.arrays import Bytes, Ids
 from core.compiled import inlined, kernel
+from core.simd import prefetch
 from core.vocabulary import Keys
 
 Places = NDArray[np.uint32]
 Words = NDArray[np.uint64]
 
 PADDING = 16
+_BATCH = 64
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _CRC = np.array([crc32(bytes([byte]), 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in range(256)], np.uint32)
 
@@ -106,6 +108,16 @@ def _word(words: Words, start: int, at: int, length: int) -> np.uint64:
     return words[np.uint64(start + at)] & _MASKS[np.uint64(min(max(length - at, 0), 8))]  # type: ignore[no-any-return]
 
 
+@inlined
+def _hash(words: Words, start: int, stop: int, seed: np.uint64) -> np.uint64:
+    half, length = np.uint64(32), stop - start
+    mixed = _word(words, start, 0, length) * seed
+    mixed = (mixed ^ (mixed >> half) ^ _word(words, start, 8, length)) * seed
+    for at in range(16, length, 8):
+        mixed = (mixed ^ (mixed >> half) ^ _word(words, start, at, length)) * seed
+    return ((mixed ^ (mixed >> half)) * seed) >> half
+
+
 @kernel
 def _intern(
     words: Words,
@@ -124,16 +136,18 @@ def _intern(
 
     slots: a key's number + 1, or 0. heads: (capacity, 2), each key's first 16 bytes, which decide nearly every match.
     """
-    last, one, half = np.uint64(len(slots) - 1), np.uint64(1), np.uint64(32)
+    last, one = np.uint64(len(slots) - 1), np.uint64(1)
     for index in range(done, len(ids)):
-        start = int(starts[np.uint64(index)])
-        length = int(stops[np.uint64(index)]) - start
+        # A batch's slots are found first and fetched together. Until it is numbered, ids holds a string's slot.
+        if (index - done) % _BATCH == 0:
+            for ahead in range(index, min(index + _BATCH, len(ids))):
+                place = np.uint64(ahead)
+                ids[place] = slot = _hash(words, int(starts[place]), int(stops[place]), seed) & last
+                prefetch(slots, slot)
+        place = np.uint64(index)
+        start, slot = int(starts[place]), np.uint64(np.uint32(ids[place]))
+        length = int(stops[place]) - start
         first, second = _word(words, start, 0, length), _word(words, start, 8, length)
-        mixed = first * seed
-        mixed = (mixed ^ (mixed >> half) ^ second) * seed
-        for at in range(16, length, 8):
-            mixed = (mixed ^ (mixed >> half) ^ _word(words, start, at, length)) * seed
-        slot = (((mixed ^ (mixed >> half)) * seed) >> half) & last
         while slots[slot]:
             key = slots[slot] - one
             if heads[key, 0] == first and heads[key, 1] == second and offsets[key + one] - offsets[key] == length:
@@ -152,7 +166,7 @@ def _intern(
             offsets[size + 1] = offsets[size] + length
             size += 1
             slots[slot] = size
-        ids[np.uint64(index)] = slots[slot] - one
+        ids[place] = slots[slot] - one
     return len(ids), size
 
 

@@ -17,7 +17,8 @@ from core.text.tokenizer import spaced
 
 _SPACE = np.array([byte < 128 and chr(byte).isspace() for byte in range(256)], np.uint8)
 _NEWLINE = ord("\n")
-_HARD, _LETTER, _EDGE = range(3)
+# Kinds of byte. An edge is dropped from either end of a piece; a link is too, but stays between two letters.
+_HARD, _LETTER, _EDGE, _LINK = range(4)
 
 
 class Tokens(NamedTuple):
@@ -73,7 +74,7 @@ def _byte_rules(tokenizer: str) -> tuple[Bytes, Bytes]:
         if alone := spaced(character, tokenizer).strip():
             kinds[byte], folded[byte] = _LETTER, ord(alone)
         elif spaced(f"{character}a{character}", tokenizer) == "a":
-            kinds[byte] = _EDGE
+            kinds[byte] = _LINK if spaced(f"a{character}a", tokenizer) == f"a{character}a" else _EDGE
     return kinds, folded
 
 
@@ -99,12 +100,13 @@ def _simplify(
     size = 0
     for piece in range(len(starts)):
         start, stop = int(starts[piece]), int(stops[piece])
-        while start < stop and kinds[text[start]] == _EDGE:
+        while start < stop and kinds[text[start]] >= _EDGE:
             start += 1
-        while start < stop and kinds[text[stop - 1]] == _EDGE:
+        while start < stop and kinds[text[stop - 1]] >= _EDGE:
             stop -= 1
         for at in range(start, stop):
-            hard[piece] |= kinds[text[at]] != _LETTER
+            kind = kinds[text[at]]
+            hard[piece] |= kind != _LETTER and (kind != _LINK or kinds[text[at - 1]] != _LETTER)
         if hard[piece]:
             for at in range(starts[piece], stops[piece]):
                 lines[size] = text[at]

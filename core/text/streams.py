@@ -17,7 +17,7 @@ from core.source import Source
 Advance = Callable[[int], None]
 
 BLOCK_BYTES = 1 << 20
-_LARGEST_BLOCK = 4  # times BLOCK_BYTES
+_LARGEST_BLOCK = 8  # times BLOCK_BYTES
 _LONGEST_LINE = 1 << 27  # characters, where a line has to be held whole
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _CUTS = [cut.encode() for cut in "\n \t。，,"]  # best first
@@ -120,7 +120,7 @@ def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
     if file.peek(3).startswith(codecs.BOM_UTF8):
         file.read(3)
     # Small at first, so that a small file still occupies several threads.
-    while chunk := file.read(min(max(BLOCK_BYTES, file.tell() // 4), BLOCK_BYTES * _LARGEST_BLOCK)):
+    while chunk := file.read(min(max(BLOCK_BYTES, file.tell() // 3), BLOCK_BYTES * _LARGEST_BLOCK)):
         if chunk.endswith(b"\r") and file.peek(1).startswith(b"\n"):
             file.read(1)
         yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk

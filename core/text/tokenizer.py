@@ -41,7 +41,7 @@ def normalize(text: str, fold: bool = True) -> str:
     if not text.isascii():
         for written, plain in _RESPELT.items():
             text = text.replace(written, plain)
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text, concurrent=False))
     return text.casefold().replace("i\u0307", "i") if fold else text  # İ folds to i and a second dot
 
 
@@ -49,8 +49,9 @@ def spaced(text: str, tokenizer: str, fold: bool = True) -> str:
     """The text with its line breaks, its tokens and spaces between them, and nothing else."""
     if tokenizer == "whitespace":
         return "\n".join([" ".join(line.split()) for line in text.split("\n")])
-    text = " ".join(_TOKEN.findall(normalize(text, fold)))
-    return text if text.isascii() else _HAN.sub(_segment, text)
+    # Not concurrent: letting go of the GIL for each short match costs far more than it gains.
+    text = " ".join(_TOKEN.findall(normalize(text, fold), concurrent=False))
+    return text if text.isascii() else _HAN.sub(_segment, text, concurrent=False)
 
 
 def _segment(run: regex.Match[str]) -> str:
