@@ -32,9 +32,9 @@ def solve(
     directions = unit(terms)
 
     def score(some: slice, keys: slice | Longs) -> Floats:
-        # With each cosine moved to [0, 1]: cos(x, b) · cos(x, c) / (cos(x, a) + ε)
-        shifted = cosines(directions[some].reshape(-1, terms.shape[2]), vectors[keys], known[keys] / 2)
-        shifted += 0.5
-        return shifted[1::3] * shifted[2::3] / (abs(shifted[0::3]) + _EPSILON)
+        # With each cosine moved to [0, 1] as (1 + cos) / 2: cos(x, b) · cos(x, c) / (cos(x, a) + ε)
+        shifted = cosines(directions[some].reshape(-1, terms.shape[2]), vectors[keys], known[keys])
+        shifted += 1
+        return shifted[1::3] * shifted[2::3] / (2 * abs(shifted[0::3]) + 4 * _EPSILON)
 
     return scan(score, len(terms), len(vectors), k, exclude, with_direction(known, allowed))

@@ -69,20 +69,21 @@ def _codes(residuals: Floats, spread: Floats) -> Bytes:
     for border in _BORDERS:
         levels[:, :dim] += residuals > border * spread
     fours = levels.view("<u4")
-    return (fours | fours >> 6 | fours >> 12 | fours >> 18).astype(np.uint8)
+    codes: Bytes = (fours | fours >> 6 | fours >> 12 | fours >> 18).astype(np.uint8)
+    return codes
 
 
 def _assemble(centroids: Floats, spread: Floats, rows: Longs, members: Longs, codes: Bytes) -> Any:
     lists, dim = centroids.shape
     quantizer = faiss.IndexFlatIP(dim)
     quantizer.add(centroids)
-    plain = faiss.IndexIVFPQ(quantizer, dim, lists, dim // 2, 4, faiss.METRIC_INNER_PRODUCT)
+    plain: Any = faiss.IndexIVFPQ(quantizer, dim, lists, dim // 2, 4, faiss.METRIC_INNER_PRODUCT)
     grid = np.column_stack([np.tile(_LEVELS, 4), np.repeat(_LEVELS, 4)])  # (16, 2): what each 4-bit code stands for
     faiss.copy_array_to_vector((grid * spread.reshape(-1, 1, 2)).ravel(), plain.pq.centroids)
     for number, places in enumerate(np.split(np.argsort(members), np.bincount(members).cumsum()[:-1])):
         list_rows, list_codes = rows[places], codes[places]
         plain.invlists.add_entries(number, len(places), faiss.swig_ptr(list_rows), faiss.swig_ptr(list_codes))
     plain.is_trained, plain.ntotal = True, len(rows)
-    index = faiss.IndexIVFPQFastScan(plain)
+    index: Any = faiss.IndexIVFPQFastScan(plain)
     index.referenced_objects = [plain]  # it points into `plain` without owning it
     return index

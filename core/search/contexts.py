@@ -25,6 +25,7 @@ class Contexts:
             )
             raise Invalid("missing_output_vectors", message)
         self.weights = weights
+        self.center = embedding.center
         self.size = len(embedding)
         self.levels = None if weights.tree is None else _levels(weights.tree)
         self.bias = weights.output_bias
@@ -35,6 +36,10 @@ class Contexts:
         """(rows, dim + 1): each key's input vector, then its bias. The mean of several stands for a basket."""
         bias = self.weights.input_bias
         return np.column_stack([self.weights.input[rows], np.zeros(len(rows), "f") if bias is None else bias[rows]])
+
+    def composed_input(self, vector: Floats) -> Floats:
+        """The same for a word without a row, given what `Embedding.compose` made of it."""
+        return np.append(vector if self.center is None else vector + self.center, np.float32(0))
 
     def top(self, inputs: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None) -> Hits:
         """The k likeliest contexts of each of `inputs`. `exclude` and `allowed` are as in `scan`."""

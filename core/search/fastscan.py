@@ -32,8 +32,7 @@ class FastScan:
 
     def save(self, path: Path) -> None:
         # Through Python's file, so that a full disk is an ordinary OSError.
-        with path.open("wb") as file:
-            file.write(faiss.serialize_index(self.compressed))
+        path.write_bytes(faiss.serialize_index(self.compressed).data)
 
     def estimate(self, directions: Floats, probes: int, count: int, allowed: Mask | None = None) -> Longs:
         """(queries, count) rows by estimated cosine, best first, padded with -1."""
@@ -57,8 +56,8 @@ class FastScan:
             probes, count = self.lists, 3 * count
         rows = self.estimate(directions, probes, count, allowed)
         scores = np.empty(rows.shape, np.float32)
-        pointers = map(faiss.swig_ptr, (scores, directions, self.vectors, rows))
-        faiss.fvec_inner_products_by_idx(*pointers, directions.shape[1], *rows.shape)
+        pointers = [faiss.swig_ptr(array) for array in (scores, directions, self.vectors, rows)]
+        faiss.fvec_inner_products_by_idx(*pointers, directions.shape[1], *rows.shape)  # type: ignore[attr-defined]
         scores *= self.scales[rows]
         scores[rows < 0] = -np.inf
         for column in () if exclude is None else exclude.T:

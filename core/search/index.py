@@ -83,14 +83,19 @@ class Index:
 
         return FastScan.open(self.folder / _CODES, self.vectors, self.scales, self.info.probes, self.info.candidates)
 
+    def load(self) -> None:
+        """Do now what the first search would wait for."""
+        if self.info.kind != "exact":
+            _ = self.fast
+
     def search(
         self, queries: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None, exact: bool = False
     ) -> Hits:
         """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify."""
         keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
-        if exact or not self.serves(k, keys):
+        if exact or not self.serves(k + (0 if exclude is None else exclude.shape[1]), keys):
             return self._scan(queries, k, exclude, allowed)
-        directions = unit(np.ascontiguousarray(queries, np.float32))
+        directions = unit(queries)
         if len(queries) <= _QUERIES_PER_TASK:
             return self._approximate(directions, k, exclude, allowed, keys)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Floats, Longs
+from core.arrays import Doubles, Floats, Longs
 
 Mask = NDArray[np.bool_]
 
@@ -22,25 +22,23 @@ class Hits(NamedTuple):
     scores: Floats
 
 
-def lengths(vectors: Floats) -> Floats:
-    """The length of each vector along the last axis."""
-    with np.errstate(over="ignore", under="ignore"):
-        found: Floats = np.sqrt(np.vecdot(vectors, vectors))
-    if found.size and not 1e-15 < found.min() <= found.max() < 1e15:  # squares may have left float32's range
-        found = np.sqrt(np.einsum("...d,...d->...", vectors, vectors, dtype=np.float64)).astype(np.float32)
-    return found
+def _lengths(vectors: Floats) -> Doubles:
+    # In doubles, because an imported vector's squares may be out of float32's range.
+    lengths: Doubles = np.sqrt(np.einsum("...d,...d->...", vectors, vectors, dtype=np.float64))
+    return lengths
 
 
 def inverse_lengths(vectors: Floats) -> Floats:
     """1 / length, or 0 for a vector that has no direction."""
-    found = lengths(vectors)
-    inverse: Floats = np.divide(1, found, out=np.zeros_like(found), where=found > 1e-37)
+    lengths = _lengths(vectors)
+    inverse: Floats = np.divide(1, lengths, out=np.zeros(lengths.shape, np.float32), where=lengths > 1e-37)
     return inverse
 
 
 def unit(vectors: Floats) -> Floats:
     """Scale along the last axis to length 1. A zero vector stays zero."""
-    return vectors * inverse_lengths(vectors)[..., None]
+    directions: Floats = np.divide(vectors, _lengths(vectors)[..., None] + 1e-300, np.empty(vectors.shape, np.float32))
+    return directions
 
 
 def best_columns(scores: Floats, k: int) -> Longs:
@@ -49,7 +47,7 @@ def best_columns(scores: Floats, k: int) -> Longs:
     if width <= k:
         return np.broadcast_to(np.arange(width), scores.shape)
     if k == 1:
-        return scores.argmax(axis=1)[:, None]
+        return np.asarray(scores.argmax(axis=1, keepdims=True))
     depth = int((width / k) ** 0.5)
     if depth < 8:
         return np.argpartition(scores, -k, axis=1)[:, -k:]

@@ -64,7 +64,8 @@ class Bag:
 
 
 def bag_of(embedding: Embedding, tokens: Iterable[str]) -> Bag:
-    known, rows, repeats, unknown, composed = [], [], [], [], {}
+    rows: list[int] = []
+    known, repeats, unknown, composed = [], [], [], {}
     for token, count in Counter(tokens).items():
         if (row := embedding.row(token)) is None:
             if (vector := embedding.compose(token)) is None:
