@@ -1,0 +1,71 @@
+"""This process's copy of the versions, aliases and keys, so that a query needs no SQL and outlasts an outage."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from core.errors import NotFound, Unavailable
+from store import keys, registry
+from store.database import Database, revision
+
+_POLL_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.models: dict[str, registry.Model] = {}
+        self.key_scopes: dict[str, keys.Scope] = {}
+        self._database = database
+        self._revision = -1
+        self._heard = b""
+        self._refreshing = asyncio.Lock()
+        self._refreshes = 0
+        self._outage: Unavailable | None = None
+
+    async def resolve(self, ref: str) -> registry.VersionRef:
+        """Returns without yielding to the event loop, unless there is news, or the ref is unknown and may be news."""
+        await self.heed_bell()
+        try:
+            return registry.pick_version(self.models, ref)
+        except NotFound:
+            await self.refresh()
+            return registry.pick_version(self.models, ref)
+
+    async def heed_bell(self) -> None:
+        """Catch up if a process on this host has changed anything, so that whoever made a change sees it at once."""
+        if (rung := self._database.bell[:]) != self._heard:
+            with suppress(Unavailable):
+                await self.refresh()
+            self._heard = rung
+
+    async def refresh(self) -> None:
+        """Catch up with all that was committed before this call. Callers that wait together share one read."""
+        seen = self._refreshes
+        async with self._refreshing:
+            if self._refreshes < seen + 2:  # the read in flight at the call may have begun too early, but not the next
+                self._outage = None
+                try:
+                    await asyncio.to_thread(self._read)
+                except Unavailable as error:
+                    self._outage = error
+                self._refreshes += 1
+            if self._outage:
+                raise self._outage.with_traceback(None)
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                await self.refresh()
+            except Exception as error:
+                log.warning("Serving the models and keys last seen: %s", error)
+                await asyncio.sleep(0.5)
+
+    def _read(self) -> None:
+        with self._database.connect() as connection:
+            if (current := revision(connection)) != self._revision:
+                self.models = registry.read_models(connection)
+                self.key_scopes = keys.scopes_by_digest(connection)
+                self._revision = current

@@ -1,0 +1,113 @@
+"""Every failure as the one error object."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+from starlette.exceptions import HTTPException
+
+from core.errors import Conflict, EmbedloomError, Invalid, NotFound, TooLarge, Unavailable
+from store.disk import as_disk_full
+
+
+class BadRequest(EmbedloomError):
+    """For clients that expect a 400 where we would say 422."""
+
+
+class Unauthorized(EmbedloomError):
+    """The request has no valid key."""
+
+
+class Forbidden(EmbedloomError):
+    """The key, or the place that the request comes from, is not allowed this."""
+
+
+_STATUS: dict[type[EmbedloomError], int] = {
+    BadRequest: 400,
+    Unauthorized: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Invalid: 422,
+    Unavailable: 503,
+}
+_HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
+_PROBLEMS_SHOWN = 10
+
+
+class Error(BaseModel):
+    code: str
+    message: str
+    details: dict[str, Any]
+
+
+class ErrorReply(BaseModel):
+    error: Error
+
+
+def documented(*kinds: type[EmbedloomError]) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`. Those that any call can give (401, 403, 422, 503) are added for it."""
+    return {_STATUS[kind]: {"model": ErrorReply, "description": kind.__doc__} for kind in kinds}
+
+
+def error_response(error: EmbedloomError, status: int = 0, headers: Mapping[str, str] | None = None) -> Response:
+    status = status or next((_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), 500)
+    # As ASCII, because an error may quote input that is not valid Unicode.
+    body = json.dumps({"error": error.as_json()}, default=to_jsonable_python)
+    return Response(body, status, headers or _HEADERS.get(status), "application/json")
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(EmbedloomError)(_ours)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(HTTPException)(_http)
+    app.exception_handler(Exception)(_unexpected)
+
+
+async def _ours(request: Request, error: EmbedloomError) -> Response:
+    return error_response(error)
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    if isinstance(error.body, bytes):
+        message = "The body was not sent as JSON. Use `curl --json`, or set Content-Type: application/json."
+        return error_response(Invalid("not_json", message))
+    problems = [_problem(found) for found in error.errors()[:_PROBLEMS_SHOWN]]
+    message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
+    return error_response(Invalid("invalid_request", message, problems=problems))
+
+
+def _problem(found: Mapping[str, Any]) -> dict[str, str]:
+    place, *path = found["loc"]
+    if found["type"] == "json_invalid":
+        return {"field": place, "message": f"not valid JSON at character {path[0]} ({found['ctx']['error']})"}
+    if found["type"] == "extra_forbidden":
+        message = "unknown field; /docs lists those that exist"
+    elif found["type"] == "missing" and not path:
+        message = "a JSON body is required; send one with `curl --json`"
+    else:
+        message = found["msg"].removeprefix("Value error, ")
+    return {"field": ".".join(str(part)[:100] for part in path) or place, "message": message}
+
+
+async def _http(request: Request, error: HTTPException) -> Response:
+    call = f"{request.method} {request.scope['path']}"
+    if isinstance(error.__cause__, EmbedloomError):  # FastAPI wraps whatever is raised while it reads a body
+        return error_response(error.__cause__)
+    if error.status_code == 400:
+        return error_response(Invalid("not_json", "The body cannot be read: send JSON in UTF-8, not nested deeply."))
+    code, message = {
+        404: ("unknown_path", f"There is no {call}. /docs lists the calls."),
+        405: ("method_not_allowed", f"{call} is not a call, though the path exists. /docs lists its methods."),
+    }.get(error.status_code, ("http_error", error.detail))
+    return error_response(EmbedloomError(code, message), error.status_code, error.headers)
+
+
+async def _unexpected(request: Request, error: Exception) -> Response:
+    message = "The server failed. Its log has the cause, under the X-Request-ID of this reply."
+    return error_response(as_disk_full(error) or EmbedloomError("internal_error", message))

@@ -1,0 +1,58 @@
+"""API keys. Every call here needs the admin scope."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from app.dependencies import StoreDep
+from app.errors import documented
+from app.pages import Page
+from core.errors import Conflict, NotFound
+from core.schema import Schema
+from store import keys
+
+router = APIRouter(tags=["keys"])
+
+
+class KeyRequest(Schema):
+    name: str = Field(pattern=r"^[^\x00-\x1f]+$", max_length=100, examples=["search frontend"])
+    """Who or what will use it."""
+    scope: keys.Scope = "read"
+    """`write` includes `read`, and `admin` both."""
+
+
+class Key(BaseModel):
+    id: str = Field(examples=["9b1de2c47a30f6e8"])
+    name: str = Field(examples=["search frontend"])
+    scope: keys.Scope
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str
+
+
+@router.post("/v1/keys", status_code=201, responses=documented(Conflict))
+def create_key(body: KeyRequest, store: StoreDep) -> NewKey:
+    """The key is in this reply and nowhere else: only its hash is stored."""
+    if store.settings.admin_key is None:
+        raise Conflict("keys_are_off", "This server checks no keys. Start it with EMBEDLOOM_ADMIN_KEY set.")
+    with store.database.write() as connection:
+        row, key = keys.create(connection, body.name, body.scope)
+    return NewKey(**row, key=key)
+
+
+@router.get("/v1/keys")
+def list_keys(store: StoreDep) -> Page[Key]:
+    """Oldest first, revoked ones too."""
+    with store.database.connect() as connection:
+        return Page(data=[Key(**row) for row in keys.listing(connection)])
+
+
+@router.delete("/v1/keys/{id}", status_code=204, responses=documented(NotFound))
+def revoke_key(id: str, store: StoreDep) -> None:
+    """Every API process refuses the key within a second."""
+    with store.database.write() as connection:
+        keys.revoke(connection, id)

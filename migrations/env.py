@@ -1,0 +1,8 @@
+"""Runs the scripts inside the transaction that store.migrate holds."""
+
+from alembic import context
+
+from migrations import VERSION_TABLE
+
+context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+context.run_migrations()

@@ -1,0 +1,100 @@
+"""This host's disposable folders: a bounded cache, and scratch space.
+
+Whoever uses a folder holds a shared lock on it, and only a folder that can be locked exclusively is cleared away. The
+system drops a dead process's locks, so a crash leaves nothing held.
+"""
+
+import fcntl
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from store.settings import Settings
+
+STALE_SECONDS = 14 * 24 * 3600
+_OURS = "embedloom-"  # the data folder may be one that holds a cache/ or scratch/ of its owner's
+
+
+class Cache:
+    def __init__(self, settings: Settings) -> None:
+        self._entries = settings.data_dir / "cache"
+        self._scratch = settings.data_dir / "scratch"
+        self._max_bytes = settings.cache_bytes
+        self._entries.mkdir(parents=True, exist_ok=True)
+        self._scratch.mkdir(exist_ok=True)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder, on the cache's volume, that lasts for the block."""
+        folder = self._scratch / f"{_OURS}{uuid.uuid4().hex}"
+        with ExitStack() as held:
+            with _locked(self._scratch, fcntl.LOCK_SH):  # no tidying between making it and locking it
+                folder.mkdir(mode=0o700)
+                held.enter_context(_locked(folder, fcntl.LOCK_SH))
+            held.callback(shutil.rmtree, folder, ignore_errors=True)
+            yield folder
+
+    @contextmanager
+    def folder(self, name: str, build: Callable[[Path], object]) -> Iterator[Path]:
+        """The folder of this name, which `build` fills if it is missing. It stays for the block at least."""
+        entry = self._entries / f"{_OURS}{name}"
+        with ExitStack() as held:
+            with _locked(self._entries, fcntl.LOCK_SH):
+                if found := entry.exists():
+                    held.enter_context(_locked(entry, fcntl.LOCK_SH))
+                    os.utime(entry)
+            if not found:
+                with self.scratch() as scratch:
+                    (built := scratch / "entry").mkdir()
+                    build(built)
+                    with _locked(self._entries, fcntl.LOCK_EX):
+                        if not entry.exists():  # else another process was quicker
+                            built.rename(entry)
+                        held.enter_context(_locked(entry, fcntl.LOCK_SH))
+                self.trim()
+            yield entry
+
+    def discard(self, name: str) -> None:
+        """Drop a damaged entry, even one in use."""
+        with self.scratch() as trash, _locked(self._entries, fcntl.LOCK_EX), suppress(FileNotFoundError):
+            (self._entries / f"{_OURS}{name}").rename(trash / name)
+
+    def trim(self) -> None:
+        """Drop idle entries, least recently used first, that are stale or over the budget."""
+        with self.scratch() as trash, _locked(self._entries, fcntl.LOCK_EX):
+            sizes = {entry: _size(entry) for entry in self._entries.glob(f"{_OURS}*")}
+            total = sum(sizes.values())
+            for used_at, entry in sorted((entry.stat().st_mtime, entry) for entry in sizes):
+                if (total > self._max_bytes or used_at < time.time() - STALE_SECONDS) and _move_if_idle(entry, trash):
+                    total -= sizes[entry]
+
+    def clear_abandoned(self) -> None:
+        """Remove the scratch folders, and so the partial uploads, of processes that died."""
+        with self.scratch() as trash, _locked(self._scratch, fcntl.LOCK_EX):
+            for folder in list(self._scratch.glob(f"{_OURS}*")):
+                _move_if_idle(folder, trash)
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _move_if_idle(folder: Path, trash: Path) -> bool:
+    with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        folder.rename(trash / folder.name)
+        return True
+    return False
+
+
+def _size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*"))

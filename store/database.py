@@ -1,0 +1,117 @@
+"""Connections to SQLite or PostgreSQL, and the few places where the two differ."""
+
+import mmap
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, Double, create_engine, event, make_url, select, update
+from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from core.errors import Unavailable
+from store.settings import Settings
+from store.tables import installation
+
+_WRITE_LOCK = int.from_bytes(b"embloom")
+
+
+class Now(FunctionElement[float]):
+    """Seconds since 1970 by the database's clock, the only one that all hosts share."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(Now, "postgresql")
+def _postgresql_now(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = make_url(settings.database_url or "sqlite://")
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        options: dict[str, Any]
+        if self.is_sqlite:
+            url = url.set(database=url.database or str(settings.data_dir / "embedloom.db"))
+            options = {"timeout": 30}
+        else:
+            url = url.set(drivername="postgresql+psycopg")
+            options = {"connect_timeout": 5, "tcp_user_timeout": 15_000}
+        self.engine = create_engine(
+            url,
+            connect_args=options,
+            pool_pre_ping=not self.is_sqlite,
+            hide_parameters=True,
+            isolation_level="AUTOCOMMIT",  # `write` begins transactions itself, to take the lock first
+            json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+        self.bell = _shared_bytes(settings.data_dir / "embedloom.bell")
+        """Changes when a process on this host commits an `announce_change`, so its neighbours need not wait to poll."""
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """For reads, and for writes of a single statement."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (DBAPIError, PoolTimeout) as error:
+            if isinstance(error, DBAPIError) and not (
+                isinstance(error, OperationalError) or error.connection_invalidated
+            ):
+                raise
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise Unavailable("database_unavailable", f"The database failed: {cause}. Try again shortly.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction. They run one at a time on both databases, so what one has read holds until it commits."""
+        with self.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            try:
+                if not self.is_sqlite:
+                    # The timeout takes the lock away from a process that froze while it held it.
+                    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
+                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                connection.invalidate()  # closing rolls back, whatever state the failure left it in
+                raise
+            if connection.info.pop("announced", False):
+                self.bell[:] = os.urandom(len(self.bell))
+
+
+def _shared_bytes(path: Path) -> mmap.mmap:
+    with path.open("a+b", buffering=0) as file:
+        if not file.tell():
+            file.write(bytes(8))
+        return mmap.mmap(file.fileno(), 8)
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+
+
+def revision(connection: Connection) -> int:
+    return int(connection.execute(select(installation.c.revision)).scalar_one())
+
+
+def announce_change(connection: Connection) -> None:
+    """Have every API process read versions, aliases, attribute revisions and keys again."""
+    connection.execute(update(installation).values(revision=installation.c.revision + 1))
+    connection.info["announced"] = True

@@ -1,0 +1,117 @@
+"""Jobs as their owners see them: submitted, listed and cancelled. store.leases is the workers' side."""
+
+import secrets
+from collections.abc import Collection
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+
+from core.errors import Conflict, NotFound, TooLarge
+from core.progress import Progress
+from store import datasets, registry
+from store.database import Now
+from store.requests.base import JobRequest
+from store.store import Store
+from store.tables import jobs
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+
+
+class Pins(BaseModel):
+    """What the request's names stood for when it was submitted."""
+
+    datasets: dict[str, datasets.Dataset]
+    versions: dict[str, registry.VersionRef]
+
+
+class JobRecord(BaseModel):
+    position: int
+    id: str
+    kind: str
+    status: Status
+    request: dict[str, Any]
+    pins: Pins
+    parent_id: str | None
+    attempt: int
+    crashes: int
+    checkpoint: str | None
+    progress: Progress | None
+    result: dict[str, Any] | None
+    error: dict[str, Any] | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ACTIVE
+
+
+def submit(store: Store, request: JobRequest, idempotency_key: str | None = None) -> JobRecord:
+    request.check(store.settings)
+    with store.database.write() as connection:
+        if idempotency_key is not None and (earlier := where(connection, jobs.c.idempotency_key == idempotency_key)):
+            if (earlier[0].kind, earlier[0].request) != (request.kind, _body(request)):
+                message = "This Idempotency-Key was used for a different request. Use a new key for a new job."
+                raise Conflict("idempotency_key_reused", message, job=earlier[0].id)
+            return earlier[0]
+        limit = store.settings.max_queued_jobs
+        if connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one() >= limit:
+            message = f"The queue is full at {limit} jobs. Wait, cancel some, or raise EMBEDLOOM_MAX_QUEUED_JOBS."
+            raise TooLarge("queue_full", message, limit=limit)
+        pins = Pins(
+            datasets={name: datasets.get(connection, name) for name in request.dataset_names()},
+            versions={ref: registry.resolve(connection, ref) for ref in request.refs()},
+        )
+        return get(connection, enqueue(connection, request, pins, idempotency_key=idempotency_key))
+
+
+def enqueue(connection: Connection, request: JobRequest, pins: Pins, **columns: str | None) -> str:
+    job_id = secrets.token_hex(8)
+    row = {"id": job_id, "kind": request.kind, "status": "queued", "request": _body(request), "pins": pins}
+    connection.execute(insert(jobs).values(**row, **columns, attempt=0, crashes=0, created_at=Now()))
+    return job_id
+
+
+def _body(request: JobRequest) -> dict[str, Any]:
+    return request.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def where(
+    connection: Connection, *conditions: ColumnElement[bool], newest_first: bool = False, limit: int | None = None
+) -> list[JobRecord]:
+    query = select(jobs).where(*conditions).order_by(jobs.c.position.desc() if newest_first else jobs.c.position)
+    return [JobRecord(**row) for row in connection.execute(query.limit(limit)).mappings()]
+
+
+def get(connection: Connection, job_id: str) -> JobRecord:
+    if job_id.isprintable() and (found := where(connection, jobs.c.id == job_id)):
+        return found[0]
+    raise NotFound("unknown_job", f"There is no job {job_id!r}. GET /v1/jobs lists those that exist.", job=job_id)
+
+
+def active(connection: Connection) -> list[JobRecord]:
+    return where(connection, jobs.c.status.in_(ACTIVE))
+
+
+def children(connection: Connection, job_id: str) -> list[JobRecord]:
+    return where(connection, jobs.c.parent_id == job_id)
+
+
+def ended_among(connection: Connection, ids: Collection[str]) -> set[str]:
+    return set(connection.scalars(select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.status.not_in(ACTIVE))))
+
+
+def cancel(connection: Connection, job_id: str) -> JobRecord:
+    """End a job and its children. From here on nothing of theirs is published, and their workers stop them."""
+    get(connection, job_id)
+    family = (jobs.c.id == job_id) | (jobs.c.parent_id == job_id)
+    connection.execute(
+        update(jobs).where(family, jobs.c.status.in_(ACTIVE)).values(status="cancelled", finished_at=Now())
+    )
+    job = get(connection, job_id)
+    if job.status != "cancelled":
+        raise Conflict("job_ended", f"The job has already {job.status}: there is nothing to cancel.", status=job.status)
+    return job

@@ -1,0 +1,136 @@
+"""Models, their numbered versions, and what a ref stands for."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, false, insert, select, update
+
+from core.errors import NotFound
+from core.evaluation.tasks import Score
+from core.version import MANIFEST, Version
+from store.database import Now, announce_change
+from store.tables import aliases, models, versions
+
+LIVE = "live"
+LATEST = "latest"
+
+
+@dataclass(frozen=True)
+class VersionRef:
+    """One version for good: what any ref resolves to, and all that is needed to open it."""
+
+    model: str
+    number: int
+    blob: str
+    checksum: str
+
+    def __str__(self) -> str:
+        return f"{self.model}@{self.number}"
+
+
+@dataclass
+class Model:
+    name: str
+    attributes_revision: int
+    versions: dict[int, VersionRef] = field(default_factory=dict)
+    aliases: dict[str, int] = field(default_factory=dict)
+
+
+def read_models(connection: Connection, name: str | None = None) -> dict[str, Model]:
+    """Every model that has a version, or just the one. A single statement, so it is of one moment."""
+    query = select(
+        *versions.c["model", "number", "blob", "checksum"], models.c.attributes_revision, aliases.c.name
+    ).select_from(versions.join(models).outerjoin(aliases))
+    if name is not None:
+        query = query.where(versions.c.model == name if name.isprintable() else false())
+    found: dict[str, Model] = {}
+    for model, number, blob, checksum, attributes_revision, alias in connection.execute(query):
+        entry = found.setdefault(model, Model(model, attributes_revision))
+        entry.versions[number] = VersionRef(model, number, blob, checksum)
+        if alias:
+            entry.aliases[alias] = number
+    return found
+
+
+def pick_model(known: dict[str, Model], name: str) -> Model:
+    if name in known:
+        return known[name]
+    hint = "Give the model's name alone, without @." if "@" in name else "GET /v1/models lists those that exist."
+    raise NotFound("unknown_model", f"There is no model named {name!r}. {hint}", model=name)
+
+
+def pick_version(known: dict[str, Model], ref: str) -> VersionRef:
+    """Resolve `wiki`, `wiki@3`, `wiki@latest` or `wiki@ALIAS`."""
+    name, at, label = ref.partition("@")
+    model = pick_model(known, name)
+    label = label if at else LIVE
+    if label in model.aliases:
+        return model.versions[model.aliases[label]]
+    if label == LATEST:
+        return model.versions[max(model.versions)]
+    if not label.isdecimal():
+        message = (
+            f"The model {name!r} has no alias {label!r}. Ask for {name}@latest, "
+            f"or set the alias with PUT /v1/models/{name}/aliases/{label}."
+        )
+        raise NotFound("unknown_alias", message, model=name, alias=label, aliases=model.aliases)
+    if len(label) > 20 or int(label) not in model.versions:
+        message = f"The model {name!r} has no version {label}. GET /v1/models/{name}/versions lists those that exist."
+        raise NotFound("unknown_version", message, model=name)
+    return model.versions[int(label)]
+
+
+def get_model(connection: Connection, name: str) -> Model:
+    return pick_model(read_models(connection, name), name)
+
+
+def resolve(connection: Connection, ref: str) -> VersionRef:
+    return pick_version(read_models(connection, ref.partition("@")[0]), ref)
+
+
+def add_version(
+    connection: Connection, model: str, version: Version, blob: str, scores: Sequence[Score], job_id: str
+) -> int:
+    """Give a stored version the model's next number."""
+    counted = update(models).where(models.c.name == model).values(last_version=models.c.last_version + 1)
+    number: int | None = connection.execute(counted.returning(models.c.last_version)).scalar()
+    if number is None:
+        number = 1
+        connection.execute(insert(models).values(name=model, last_version=number, attributes_revision=0))
+    row = {
+        "model": model,
+        "number": number,
+        "blob": blob,
+        "checksum": hashlib.sha256((version.folder / MANIFEST).read_bytes()).hexdigest(),
+        "manifest": version.manifest,
+        "scores": list(scores),
+        "job_id": job_id,
+    }
+    connection.execute(insert(versions).values(**row, created_at=Now()))
+    announce_change(connection)
+    return number
+
+
+def read_scores(connection: Connection, model: str, number: int) -> list[Score]:
+    stored: list[dict[str, Any]] | None = connection.scalar(select(versions.c.scores).where(is_version(model, number)))
+    return [Score.model_validate(score) for score in stored or []]
+
+
+def add_scores(connection: Connection, model: str, number: int, scores: Sequence[Score]) -> None:
+    """A new score replaces an earlier one of the same questions, asked in the same way."""
+    renewed = {score.fingerprint for score in scores}
+    kept = [score for score in read_scores(connection, model, number) if score.fingerprint not in renewed]
+    connection.execute(update(versions).where(is_version(model, number)).values(scores=[*kept, *scores]))
+
+
+def announce_attributes(connection: Connection, model: str) -> None:
+    """Call in the transaction that changes a model's attributes."""
+    revised = models.c.attributes_revision + 1
+    connection.execute(update(models).where(models.c.name == model).values(attributes_revision=revised))
+    announce_change(connection)
+
+
+def is_version(model: str, number: int) -> ColumnElement[bool]:
+    return (versions.c.model == model) & (versions.c.number == number)

@@ -1,0 +1,109 @@
+"""The process that runs jobs, one at a time, for the worker that started it: `python -m worker.child`.
+
+The worker sends a lease; the child sends progress, and then DONE. It stores a job's outcome itself.
+"""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from pathlib import Path
+from queue import SimpleQueue
+from types import ModuleType
+
+from core.errors import EmbedloomError
+from core.progress import Progress
+from store import jobs, logs
+from store.disk import as_disk_full
+from store.leases import Lease, LeaseLost
+from store.requests.kinds import KINDS
+from store.settings import Settings
+from store.store import Store
+from worker.context import Asleep, Job
+from worker.runner import DONE, out_of_memory
+from worker.warming import warm_up
+
+_REPORT_SECONDS = 0.05
+
+log = logging.getLogger("worker.child")
+
+
+def main() -> None:
+    # The worker decides when a job stops. Where memory runs out, the system is to take this process first.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    logs.configure()
+    worker = Connection(int(sys.argv[1]))
+    leases: SimpleQueue[Lease] = SimpleQueue()
+    threading.Thread(target=_listen, args=(worker, leases), daemon=True).start()
+    store = Store(Settings())
+    warm_up(job_is_waiting=lambda: not leases.empty())
+    gc.freeze()  # so that the collection after each job does not walk the libraries
+    while True:
+        lease = leases.get()
+        logs.context.set({"job_id": lease.job_id})
+        with suppress(LeaseLost, Asleep):
+            _run(store, lease, _Reporter(worker))
+        worker.send(DONE)
+        gc.collect()
+
+
+def _listen(worker: Connection, leases: SimpleQueue[Lease]) -> None:
+    try:
+        while True:
+            leases.put(worker.recv())
+    finally:  # the pipe closes however the worker dies
+        os._exit(1)
+
+
+class _Reporter:
+    def __init__(self, worker: Connection) -> None:
+        self._worker = worker
+        self._sending = threading.Lock()
+        self._step, self._due = ("", 0), 0.0
+
+    def __call__(self, progress: Progress) -> None:
+        step = (progress.stage, len(progress.losses))
+        with self._sending:
+            if step != self._step or time.monotonic() > self._due:
+                self._step, self._due = step, time.monotonic() + _REPORT_SECONDS
+                self._worker.send(progress)
+
+
+def _run(store: Store, lease: Lease, report: _Reporter) -> None:
+    with store.database.connect() as connection:
+        record = jobs.get(connection, lease.job_id)
+    with ExitStack() as held:
+        job = Job(store, record, lease, report, held)
+        try:
+            request = KINDS[record.kind].model_validate(record.request)
+            job.finish(_module_for(record.kind).run(request, job))
+        except Exception as error:
+            failure = _explain(error, store.settings)
+            held.close()  # on a full disk, the room that this frees is needed to record the failure
+            job.write(lambda connection: lease.fail(connection, failure))
+
+
+def _module_for(kind: str) -> ModuleType:
+    return import_module(KINDS[kind].__module__.replace("store.requests", "worker.jobs"))
+
+
+def _explain(error: Exception, settings: Settings) -> EmbedloomError:
+    if isinstance(error, EmbedloomError):
+        return error
+    if isinstance(error, MemoryError):
+        return out_of_memory(settings)
+    log.error("The job raised", exc_info=error)
+    message = f"The job failed with {type(error).__name__}. The worker's log has the cause, under the job's id."
+    return as_disk_full(error) or EmbedloomError("internal_error", message)
+
+
+if __name__ == "__main__":
+    main()
