@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from core import folders
 from core.corpus import Corpus
 from core.limits import usable_cores
+from core.source import Source
 from core.text.encoding import encode
 from core.text.phrases import Phrases
 from core.text.reader import Reader
@@ -16,9 +17,8 @@ from worker.context import Job
 _RULES = 1  # raise this whenever the same bytes and reader come to give another corpus
 
 
-def encoded_corpus(job: Job, names: Sequence[str], reader: Reader, *, phrases: Phrases | None = None) -> Corpus:
+def encoded_corpus(job: Job, sources: Sequence[Source], reader: Reader, *, phrases: Phrases | None = None) -> Corpus:
     """Encoded now, unless the same bytes were read in the same way before. See `encode` for `phrases`."""
-    sources = [job.source(name) for name in names]
     recipe = [
         _RULES,
         [(source.sha256, extension(source.name)) for source in sources],

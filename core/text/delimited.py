@@ -4,16 +4,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from core.errors import Invalid
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 50  # rows
-_LONGEST_NAME = 3  # words, of a table's only column
+_REGULAR = 0.6
+_NAME = re.compile(r"\w[\w.-]*( [\w.()-]+){0,2}")  # of a table's only column
 csv.field_size_limit(1 << 27)  # a cell may hold a whole book
 
 
@@ -45,8 +48,9 @@ def sniff(name: str, head: list[str], wanted: Sequence[str], tabs: bool) -> tupl
         dialect = dialect._replace(padded=padded, header_row=at + 1)
         header = _trimmed(next(islice(_reader(head, dialect, strict=False), at, None)))
         return dialect, [cell.strip() for cell in header]
-    below = [bool(_trimmed(row)) for row in rows[at + 1 : at + 5]]
-    if not wanted and (len(header[0].split()) > _LONGEST_NAME or (any(below) and not all(below[:-1]))):
+    # With one column, width cannot tell a title from the header. A lone word just below may be the real header.
+    lone = [len(row) == 1 and row[0].strip().isidentifier() for row in map(_trimmed, rows[at + 1 : at + 6]) if row]
+    if not wanted and (not _NAME.fullmatch(header[0].strip()) or (any(lone) and not all(lone))):
         message = (
             f"It is unclear whether {header[0][:80]!r}, at the top of {name}, is the header, a title or text. "
             "Set `column` to the header, or upload a file that has none under a name that ends in .txt."
@@ -77,7 +81,7 @@ def rows(name: str, lines: Iterable[str], dialect: Dialect, width: int) -> Itera
         raise Invalid("malformed_table", message, dataset=name, line=line) from error
 
 
-def _reader(lines: Iterable[str], dialect: Dialect, strict: bool) -> "csv.Reader":
+def _reader(lines: Iterable[str], dialect: Dialect, strict: bool) -> "Reader":
     return csv.reader(
         lines,
         delimiter=dialect.separator or _NO_SEPARATOR,
@@ -92,9 +96,15 @@ def _is_quoted(head: list[str], separator: str | None) -> bool:
     if separator not in ("\t", None):
         return True
     reader = _reader(head, Dialect(separator, quoted=True), strict=True)
-    with suppress(csv.Error):
-        all(True for _ in reader)
-    return reader.line_num == len(head) and (not separator or any(line[0] == '"' or '\t"' in line for line in head))
+    whole = 0
+    try:
+        for _ in reader:
+            whole = reader.line_num
+    except csv.Error as error:
+        if "end of data" not in str(error):  # the head may well end inside a cell
+            return False
+    quoted = any(line[0] == '"' or '\t"' in line for line in head[:whole])
+    return quoted or (separator is None and whole == len(head))
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -113,17 +123,20 @@ def _regularity(rows: list[list[str]]) -> float:
 
 def _by_names(parsed: dict[Dialect, list[list[str]]], wanted: Sequence[str]) -> tuple[Dialect, int] | None:
     names = set(map(loosely, wanted))
-    for at in range(_HEADER_WITHIN if names else 0):
-        for dialect, rows in parsed.items():
-            if at < len(rows) and _trimmed(rows[at]) and names <= set(map(loosely, rows[at])):
-                return dialect, at
-    return None
+    # In a regular table, a row of one cell is a title even if it is also a column's name.
+    found = [
+        (len(row) == 1 or _regularity(rows) <= _REGULAR, at, order, dialect)
+        for order, (dialect, rows) in enumerate(parsed.items())
+        for at, row in enumerate(map(_trimmed, rows[:_HEADER_WITHIN]))
+        if names and names <= set(map(loosely, row))
+    ]
+    return (min(found)[3], min(found)[1]) if found else None
 
 
 def _by_shape(parsed: dict[Dialect, list[list[str]]]) -> tuple[Dialect, int]:
     for dialect, rows in parsed.items():
         filled = [(at, row) for at, row in enumerate(map(_trimmed, rows)) if row]
-        if _regularity(rows) > 0.6:  # titles are narrower than the table below them
+        if _regularity(rows) > _REGULAR:  # titles are narrower than the table below them
             usual = Counter(len(row) for _, row in filled).most_common(1)[0][0]
             return dialect, next(at for at, row in filled if len(row) >= usual)
     firsts = {dialect: at for dialect, rows in parsed.items() for at in range(len(rows))[::-1] if _trimmed(rows[at])}

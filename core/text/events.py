@@ -35,7 +35,10 @@ def read_events(
     threads: int = 1,
     head: bool = False,
 ) -> Iterator[Items]:
-    """A group may span datasets. Events at the same time keep the order of the files. `head` reads the first rows."""
+    """Groups come in order of their first event, and may span datasets. Events at one time keep the files' order.
+
+    `head` reads only the first rows of each dataset.
+    """
     import duckdb
 
     assert reader.events
@@ -114,7 +117,11 @@ def _sequences(
         f"FROM events_{number}"
         for number, clock in enumerate(clocks)
     )
-    query = f"SELECT item, owner, moment, early, late FROM ({timed}) ORDER BY owner, moment, file, row"
+    query = f"""
+        SELECT item, owner, moment, early, late
+        FROM ({timed}) JOIN (SELECT owner, min(moment) AS began FROM ({timed}) GROUP BY owner) USING (owner)
+        ORDER BY began, owner, moment, file, row
+    """
     gap = 60 * (events.gap_minutes or np.inf)
     last = None  # the event before this batch
     for batch in db.sql(query).to_arrow_reader(_BLOCK_EVENTS):

@@ -3,11 +3,22 @@
 import codecs
 from datetime import UTC, datetime
 from math import isfinite
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from core.schema import Schema
+
+
+def _known(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # unlike a lookup, this refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise ValueError(f"unknown encoding {encoding!r}: try utf-8, windows-1252, gb18030 or utf-16") from None
+    return codecs.lookup(encoding).name
+
+
+Encoding = Annotated[str, Field(max_length=40, examples=["utf-8", "windows-1252", "gb18030"]), AfterValidator(_known)]
 
 
 def as_number(time: str) -> float:
@@ -65,7 +76,7 @@ class PhraseSettings(Schema):
 class Reader(Schema):
     tokenizer: Literal["words", "whitespace"] = "words"
     """`words` folds case, drops punctuation and segments Chinese. `whitespace` only splits."""
-    encoding: str = Field("utf-8", max_length=40, examples=["utf-8", "windows-1252", "gb18030", "utf-16"])
+    encoding: Encoding = "utf-8"
     column: str | None = None
     """The column of a table that holds text, or lists of tokens."""
     phrases: bool | PhraseSettings = False
@@ -73,18 +84,11 @@ class Reader(Schema):
     events: Events | None = None
     """Read a table of events as sequences of items."""
 
+    _known = staticmethod(_known)
+
     @property
     def phrase_settings(self) -> PhraseSettings | None:
         return PhraseSettings() if self.phrases is True else self.phrases or None
-
-    @field_validator("encoding")
-    @classmethod
-    def _known(cls, encoding: str) -> str:
-        try:
-            "a".encode(encoding)  # unlike a lookup, this refuses codecs that are not for text
-        except (LookupError, ValueError):
-            raise ValueError(f"unknown encoding {encoding!r}: try utf-8, windows-1252, gb18030 or utf-16") from None
-        return codecs.lookup(encoding).name
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from xopen import xopen
 
@@ -22,7 +22,7 @@ _LONGEST_LINE = 1 << 27  # characters, where a line has to be held whole
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _CUTS = [cut.encode() for cut in "\n \t。，,"]  # best first
 _UNDECODABLE = "\udc80"  # no valid text holds a lone surrogate
-codecs.register_error("embedloom.mark", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("embedloom.mark", lambda error: (_UNDECODABLE, error.end))
 
 
 def extension(name: str) -> str:
@@ -77,7 +77,7 @@ def open_bytes(source: Source, limits: Limits, advance: Advance | None = None) -
         xopen(stored, "rb", threads=0) as plain,
         io.BufferedReader(_Checked(source, limits, stored, plain, advance), 1 << 16) as file,
     ):
-        yield file
+        yield cast(io.BufferedReader, file)
 
 
 @contextmanager
@@ -149,7 +149,7 @@ def naming_bad_text(source: Source, limits: Limits, encoding: str) -> Iterator[N
     except UnicodeError as error:
         line = _first_undecodable_line(source, limits, encoding)
         message = (
-            f"Line {line:,} of {source.name} is not {encoding} text. Set the reader's `encoding` to the file's own, "
+            f"Line {line:,} of {source.name} is not {encoding} text. Set `encoding` to the file's own, "
             "such as windows-1252, gb18030 or utf-16, or save the file as UTF-8."
         )
         raise Invalid("wrong_encoding", message, dataset=source.name, line=line) from error

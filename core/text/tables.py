@@ -1,6 +1,7 @@
 """CSV, TSV, JSON Lines and Parquet behind one face. Tables are streamed, so reading the head of one is cheap."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -86,7 +87,7 @@ class Table(ABC):
 
     def _head(self) -> list[str]:
         head = next(self._in_batches(islice(self._lines(), _HEAD_LINES)), [])
-        if not any(line.strip(',;|"\t\n ') for line in head):
+        if not any(re.search(r'[^\s,;|"]', line) for line in head):
             message = f"{self.source.name} is empty, or begins with nothing but empty rows. Upload it again."
             raise Invalid("empty_dataset", message, dataset=self.source.name)
         return head

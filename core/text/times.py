@@ -1,5 +1,6 @@
 """How a column spells its times. One spelling must fit every row, and no second one may fit with another meaning."""
 
+import re
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -107,8 +108,11 @@ def _candidates(db: "DuckDBPyConnection", table: str, dataset: str, events: Even
     fits = "SELECT bool_or({} IS NOT NULL) FROM unnest(?) AS examples(time)"
     times = [[time for (pair,) in examples for time in pair]]
 
+    characters = set("".join(times[0]))
+
     def fit(patterns: list[str]) -> bool:
-        return bool(db.execute(fits.format(_parsed(patterns)), times).fetchall()[0][0])
+        patterns = [pattern for pattern in patterns if set(re.sub("%.", "", pattern)) <= characters]
+        return bool(patterns and db.execute(fits.format(_parsed(patterns)), times).fetchall()[0][0])
 
     clocks = []
     for dates in _DATES.values():
@@ -120,7 +124,12 @@ def _candidates(db: "DuckDBPyConnection", table: str, dataset: str, events: Even
 
 
 def _parsed(patterns: list[str]) -> str:
-    return f"epoch(try_strptime(time, [{', '.join(map(_quoted, patterns))}]))"
+    def first_of(some: list[str]) -> str:
+        return f"epoch(try_strptime(time, [{', '.join(map(_quoted, some))}]))" if some else "NULL"
+
+    # A leading %Y would read 02/10/24 as a day of the year 2.
+    others = [pattern for pattern in patterns if not pattern.startswith("%Y")]
+    return rf"CASE WHEN regexp_matches(time, '^\d{{4}}') THEN {first_of(patterns)} ELSE {first_of(others)} END"
 
 
 def _in_seconds(number: str, unit: str) -> str:

@@ -1,0 +1,106 @@
+from datetime import UTC, datetime, timedelta, timezone
+from itertools import chain
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from core.errors import Invalid
+from core.text import events
+from core.text.reader import Events
+from tests.texts import encoded, lines_of
+
+COLUMNS = {"item": "item", "group": "user", "time": "time"}
+START = datetime(2024, 1, 13, 11, 50, tzinfo=UTC)
+ROWS = [("a", "1.50", 30), ("b", "Red Oak", 0), ("a", "007", 0), ("a", "X", 61), ("b", "7", 0), ("a", "late", 40_000)]
+
+
+def table(spell):
+    rows = (f"{user};{item};{spell(START + timedelta(minutes=minutes))}\n" for user, item, minutes in ROWS)
+    return {"events.csv": "User;Item;Time\n" + "".join(rows)}
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        "{:%Y-%m-%d %H:%M}".format,
+        "{:%Y/%m/%d %H:%M:%S}".format,
+        "{:%d/%m/%Y %H:%M}".format,
+        "{:%m/%d/%y %I:%M %p}".format,
+        "{:%d.%m.%Y %H:%M:%S}".format,
+        "{:%b %d, %Y %H:%M}".format,
+        "{:%Y%m%d%H%M%S}".format,
+        lambda time: time.astimezone(timezone(timedelta(hours=time.minute % 7))).isoformat(),
+        lambda time: int(time.timestamp()),
+        lambda time: int(time.timestamp()) * 1000,
+        lambda time: round(time.timestamp() / 86400 + 25569, 6),
+    ],
+)
+def test_every_spelling_of_time_gives_the_same_sequences(tmp_path, spell):
+    corpus = encoded(tmp_path, table(spell), events=COLUMNS | {"gap_minutes": 30, "until": "2024-01-13T12:51"})
+    assert lines_of(corpus) == [["007", "1.50"], ["X"], ["Red Oak", "7"]]
+    assert corpus.tally["rows_after_until"] == 1
+
+
+def test_since_gives_what_until_holds_out(tmp_path):
+    corpus = encoded(tmp_path, table(datetime.isoformat), events=COLUMNS | {"since": "2024-01-13T13:20+01:00"})
+    assert lines_of(corpus) == [["X", "late"]]
+    assert corpus.tally["rows_before_since"] == 4
+
+
+def test_every_dropped_row_is_counted(tmp_path):
+    text = "Clicks\nuser,item,time\na,oak,2\n\n,,\na, ,3\n,elm,4\na,ash,\na,fir,1\na,yew,9\n"
+    corpus = encoded(tmp_path, {"events.csv": text}, events=COLUMNS | {"until": 5})
+    assert lines_of(corpus) == [["fir", "oak"]]
+    once = ["above_header", "without_item", "without_group", "without_time", "after_until"]
+    assert corpus.tally == {"rows_read": 8, "rows_empty": 2, "sequences": 1, "tokens": 2} | {
+        f"rows_{reason}": 1 for reason in once
+    }
+
+
+def test_groups_span_blocks_and_datasets(tmp_path, monkeypatch):
+    monkeypatch.setattr(events, "_BLOCK_EVENTS", 7)
+    rows = list(enumerate(np.random.default_rng(0).integers(10, size=200)))
+    files = {
+        "a.csv": "user,item\n" + "".join(f"{user},{item}\n" for item, user in rows[:100]),
+        "b.jsonl": "".join(f'{{"user": {user}, "item": {item}}}\n' for item, user in rows[100:]),
+    }
+    corpus = encoded(tmp_path, files, threads=3, events={"item": "item", "group": "user"})
+    assert lines_of(corpus) == [[str(item) for item, user in rows if user == group] for group in range(10)]
+
+
+def test_parts_are_dealt_whole_sequences(tmp_path):
+    files = table(datetime.isoformat)
+    parts = [encoded(tmp_path, files, options={"part": (index, 3)}, events=COLUMNS) for index in range(3)]
+    assert sorted(chain(*map(lines_of, parts))) == sorted(lines_of(encoded(tmp_path, files, events=COLUMNS)))
+    assert sum(part.tally["rows_read"] for part in parts) == len(ROWS)
+
+
+def test_ambiguous_dates_are_named_and_then_read(tmp_path):
+    files = {"events.csv": "user,item,time\na,oak,01/02/2024\na,elm,02/01/2024\n"}
+    with pytest.raises(Invalid, match=r"Row 1 .*'01/02/2024'.*time_format"):
+        encoded(tmp_path, files, events=COLUMNS)
+    assert lines_of(encoded(tmp_path, files, events=COLUMNS | {"time_format": "%d/%m/%Y"})) == [["elm", "oak"]]
+
+
+@pytest.mark.parametrize(
+    ("times", "settings", "message"),
+    [
+        (["2024-01-01", "soon"], {}, "Row 2 .*'soon'"),
+        (["13/01/2024", "01/13/2024"], {}, "Row 2 "),
+        (["1", "nan"], {}, "Row 2 "),
+        (["1", "2"], {"gap_minutes": 5}, "their unit"),
+        (["2024-01-01"], {"until": 5}, "as dates"),
+        (["2024-01-01"], {"time_format": "%Q'"}, "neither a unit nor a pattern"),
+    ],
+)
+def test_times_that_cannot_be_read(tmp_path, times, settings, message):
+    files = {"events.csv": "user,item,time\n" + "".join(f"a,oak,{time}\n" for time in times)}
+    with pytest.raises(Invalid, match=message):
+        encoded(tmp_path, files, events=COLUMNS | settings)
+
+
+@pytest.mark.parametrize("settings", [{"gap_minutes": 5}, {"time": "t", "until": "1/2/2024"}])
+def test_settings_are_checked_at_submission(settings):
+    with pytest.raises(ValidationError):
+        Events(item="item", group="user", **settings)

@@ -1,0 +1,34 @@
+import gzip
+import subprocess
+import sys
+
+from core.limits import Limits
+from core.text.preview import preview
+from core.text.reader import Reader
+from tests.texts import source_of
+
+TABLE = "Orders\nuser;item;time\na;Elm;02/01/2024\nb;Elm;01/01/2024\na;Oak;01/01/2024\n"
+
+
+def test_only_the_head_is_read(tmp_path):
+    cut_short = gzip.compress(b"The Oak, the elm.\n" * 500_000)[:-100]
+    found = preview(source_of(tmp_path, "a.txt.gz", cut_short), Reader(), Limits())
+    assert found.lines == [["the", "oak", "the", "elm"]] * 20
+    assert found.frequent[0].key == "the"
+
+
+def test_a_table_shows_its_columns_before_one_is_chosen(tmp_path):
+    found = preview(source_of(tmp_path, "a.csv", TABLE), Reader(), Limits())
+    assert (found.columns, found.lines) == (["user", "item", "time"], [])
+    assert (found.dialect["separator"], found.dialect["header_row"]) == (";", 2)
+    assert "`column`" in found.hint
+
+
+def test_events_show_as_sequences(tmp_path):
+    reader = Reader(events={"item": "item", "group": "user", "time": "time"})
+    assert preview(source_of(tmp_path, "a.csv", TABLE), reader, Limits()).lines == [["Oak", "Elm"], ["Elm"]]
+
+
+def test_the_route_imports_nothing_heavy():
+    code = "import sys, app.preview; print({'numba', 'duckdb', 'pyarrow', 'rjieba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
