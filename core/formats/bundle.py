@@ -1,0 +1,56 @@
+"""A whole version for another installation: its folder without the index, and its scores, zipped."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from core import folders
+from core.embedding import Embedding
+from core.evaluation.tasks import Score
+from core.formats.archives import parsed_as, unzip, zipped
+from core.formats.base import Export, Import, Imported, Writer
+from core.formats.soundness import checked
+from core.schema import Schema
+from core.version import MANIFEST, Provenance, read_manifest
+
+_SCORES = "scores.json"
+_LARGEST_JSON = 1 << 24
+
+
+def read(file: Import) -> Imported:
+    with parsed_as("an Embedloom bundle", file):
+        folder = unzip(file)
+        if any(path.stat().st_size > _LARGEST_JSON for path in folder.glob("*.json")):
+            raise ValueError(f"a JSON file in it has over {_LARGEST_JSON:,} bytes")
+        manifest = read_manifest(folder)
+        embedding = checked(folders.load(Embedding, folder), file.limits)
+        file.check_dim(embedding.dim)
+        scores = TypeAdapter(list[Score]).validate_json((folder / _SCORES).read_bytes())
+        # Its parent and its alignment refer to versions of the other installation.
+        history = Provenance.model_validate(manifest.model_dump(exclude={"parent", "alignment"}) | {"origin": "import"})
+        if not all(re.fullmatch("[0-9a-f]{64}", use.sha256) for use in history.datasets + history.inherited_datasets):
+            raise ValueError("a dataset's checksum is not a SHA-256")
+        json.dumps([history.model_dump(), *(score.model_dump() for score in scores)], allow_nan=False)  # or it raises
+    scores = [score.model_copy(update={"outcomes": ""}) for score in scores]  # packed data that we cannot check
+    return Imported(embedding, {"rows_read": len(embedding)}, history=history, scores=scores)
+
+
+def write(export: Export, options: Schema) -> Iterator[bytes]:
+    version = export.version
+    names = [MANIFEST, *(name for name in sorted(version.manifest.files) if not name.startswith("index."))]
+    members: dict[str, Iterable[bytes]] = {name: _chunks(version.folder / name) for name in names}
+    # The version stays referred to until the last chunk, which keeps its folder in the cache.
+    yield from zipped(members | {_SCORES: [json.dumps([score.shown() for score in export.scores]).encode()]})
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            yield chunk
+
+
+READERS = {"bundle": read}
+WRITERS = {"bundle": Writer(write, "bundle.zip", "application/zip", Schema)}

@@ -1,0 +1,81 @@
+"""Every key's nearest neighbours, as a Parquet table of key, rank, neighbor and score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from core.arrays import Longs
+from core.errors import Invalid
+from core.formats.base import Export, Leading, Writer
+from core.formats.parquet import MEDIA_TYPE, key_column, streamed
+from core.search.scan import Hits, Mask
+from core.version import Version
+
+_GROUP_PAIRS = 1 << 15
+
+
+class Neighbors(Leading):
+    k: int = Field(10, ge=1, le=1000)
+    """The most neighbours for each key."""
+    min_score: float = Field(-1, ge=-1, le=1)
+    """The least cosine."""
+    min_count: int | None = Field(None, ge=1, le=2**62)
+    """Leave rarer keys out, on both sides."""
+    exact: bool = False
+    """Scan every key instead of searching the index."""
+
+
+class Graph:
+    """Neighbours among the keys that the options admit."""
+
+    def __init__(self, version: Version, options: Neighbors) -> None:
+        self.version, self.options = version, options
+        embedding = version.embedding
+        admitted: Mask = np.arange(len(embedding)) < options.size(embedding)
+        if options.min_count:
+            if embedding.counts is None:
+                message = "min_count needs counts, which this imported version lacks. Use `limit` instead."
+                raise Invalid("missing_counts", message)
+            admitted &= embedding.counts >= options.min_count
+        self.rows = np.flatnonzero(admitted)
+        self._allowed = None if admitted.all() else admitted
+
+    def batches(self, step: int) -> list[Longs]:
+        """At least one, though it may be empty."""
+        return [self.rows[start : start + step] for start in range(0, len(self.rows) or 1, step)]
+
+    def near(self, rows: Longs) -> Hits:
+        """Row -1 stands for no neighbour, or for one below `min_score`."""
+        options, vectors = self.options, self.version.embedding.vectors[rows]
+        hits = Hits(np.full((len(rows), options.k), -1), np.zeros((len(rows), options.k), np.float32))
+        if (directed := vectors.any(axis=1)).any():
+            hits.rows[directed], hits.scores[directed] = self.version.index.search(
+                vectors[directed], options.k, exclude=rows[directed, None], allowed=self._allowed, exact=options.exact
+            )
+        hits.rows[hits.scores.clip(-1, 1) < options.min_score] = -1
+        return hits
+
+
+def write(export: Export, options: Neighbors) -> Iterator[bytes]:
+    import pyarrow as pa
+
+    graph, keys = Graph(export.version, options), key_column(export.version.embedding.keys)
+
+    def table(rows: Longs) -> Any:
+        hits = graph.near(rows)
+        query, place = np.nonzero(hits.rows >= 0)
+        return pa.table(
+            {
+                "key": keys.take(rows[query]),
+                "rank": (place + 1).astype(np.int32),
+                "neighbor": keys.take(hits.rows[query, place]),
+                "score": hits.scores[query, place],
+            }
+        )
+
+    return streamed(map(table, graph.batches(min(2048, _GROUP_PAIRS // options.k))))
+
+
+WRITERS = {"neighbors": Writer(write, "neighbors.parquet", MEDIA_TYPE, Neighbors)}

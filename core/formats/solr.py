@@ -1,0 +1,59 @@
+"""A synonyms file for Solr, Elasticsearch and OpenSearch."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from core.arrays import Ids, Longs
+from core.formats.base import Export, Writer
+from core.formats.neighbors import Graph, Neighbors
+from core.formats.writing import escaped
+from core.vocabulary import Keys
+
+_UNWRITABLE = re.compile(r"[\x00-\x1f]|^ | \Z")  # Solr reads by lines, and trims each term
+_SYNTAX = re.compile(r"[\\,=#]")
+_BLOCK_PAIRS = 1024
+
+
+class Synonyms(Neighbors):
+    k: int = Field(5, ge=1, le=100)
+    """The most synonyms for each key."""
+    min_score: float = Field(0.7, ge=-1, le=1)
+    """The least cosine."""
+    mutual: bool = True
+    """Keep a synonym only if the key is among its k nearest in turn."""
+
+
+def write(export: Export, options: Synonyms) -> Iterator[bytes]:
+    return _rules(Graph(export.version, options), options)
+
+
+def _rules(graph: Graph, options: Synonyms) -> Iterator[bytes]:
+    keys = graph.version.embedding.keys
+    # Filled in on demand, so that the download starts at once and no key is searched for twice.
+    table, searched = np.empty((len(keys), options.k), np.int32), np.zeros(len(keys), bool)
+
+    def near(rows: Longs) -> Ids:
+        new = np.unique(rows[~searched[rows]])
+        table[new], searched[new] = graph.near(new).rows, True
+        return table[rows]
+
+    for rows in graph.batches(_BLOCK_PAIRS // options.k):
+        found = near(rows)
+        if options.mutual:
+            query, place = np.nonzero(found >= 0)
+            one_sided = (near(found[query, place].astype(np.int64)) != rows[query, None]).all(axis=1)
+            found[query[one_sided], place[one_sided]] = -1
+        synonyms = zip(rows.tolist(), found.tolist(), strict=True)
+        yield "".join(_rule(keys, row, others) for row, others in synonyms if max(others) >= 0).encode()
+
+
+def _rule(keys: Keys, row: int, synonyms: list[int]) -> str:
+    """The key stands on both sides, because Solr replaces the left with the right."""
+    terms = [_SYNTAX.sub(r"\\\g<0>", escaped(keys, at, _UNWRITABLE)) for at in [row, *synonyms] if at >= 0]
+    return f"{terms[0]} => {', '.join(terms)}\n"
+
+
+WRITERS = {"solr": Writer(write, "synonyms.txt", "text/plain", Synonyms)}

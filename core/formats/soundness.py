@@ -1,0 +1,152 @@
+"""Checks on an Embedding that came from outside. Kernels index without bounds, so nothing in it is taken on trust."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Bytes, Longs
+from core.embedding import Embedding, Weights
+from core.formats.rows import all_finite
+from core.limits import Limits
+from core.params import Params
+from core.senses.table import Senses
+from core.text.reader import PhraseSettings
+from core.vocabulary import Keys
+
+_LONGEST_PHRASE = 16  # tokens
+
+# Each array's type and shape. A letter is a length that must be the same wherever it stands.
+_LAYOUT = {
+    "vectors": ("float32", "nd"),
+    "counts": ("int64", "n"),
+    "documents": ("int64", "n"),
+    "center": ("float32", "d"),
+    "rare.counts": ("int64", "r"),
+    "rare.documents": ("int64", "r"),
+    "weights.input": ("float32", "nd"),
+    "weights.output": ("float32", "od"),
+    "weights.input_bias": ("float32", "n"),
+    "weights.output_bias": ("float32", "n"),
+    "weights.tree": ("int32", "o2"),
+    "subwords.buckets": ("int32", "b"),
+    "subwords.vectors": ("float32", "bd"),
+    "senses.rows": ("int64", "s"),
+    "senses.shares": ("float32", "s"),
+    "senses.vectors": ("float32", "sd"),
+    "senses.centroids": ("float32", "sd"),
+    "senses.example_text": ("uint8", "t"),
+    "senses.example_offsets": ("int64", "e"),
+    "senses.space.weights": ("float32", "n"),
+    "senses.space.nearness": ("float32", "w"),
+    "senses.space.mean": ("float32", "d"),
+    "senses.space.whitening": ("float32", "dd"),
+}
+
+
+def checked(embedding: Embedding, limits: Limits) -> Embedding:
+    """The same, with its tables of keys built anew. Raises ValueError, naming the part at fault."""
+    rare, phrases, subwords = embedding.rare, embedding.phrases, embedding.subwords
+    embedding = replace(
+        embedding,
+        keys=_rebuilt(embedding.keys, "keys"),
+        rare=None if rare is None else replace(rare, keys=_rebuilt(rare.keys, "rare.keys")),
+        phrases=phrases and replace(phrases, pairs=_rebuilt(phrases.pairs, "phrases.pairs")),
+    )
+    size = len(embedding)
+    _require(size > 0, "it has no keys")
+    longest = _LONGEST_PHRASE * (limits.max_token_bytes + 1)
+    _require(np.diff(embedding.keys.offsets).max() <= longest, "a key is far longer than EMBEDLOOM_MAX_TOKEN_BYTES")
+    lengths = {"n": size, "2": 2, "r": 0 if rare is None else len(rare.keys)}
+    for name, array in _arrays(embedding):
+        dtype, axes = _LAYOUT[name]
+        _check_type(name, array, dtype, len(axes))
+        expected = tuple(lengths.setdefault(axis, length) for axis, length in zip(axes, array.shape, strict=True))
+        _require(array.shape == expected, f"{name} has the shape {array.shape}, not {expected}")
+        _require(all_finite(array), f"{name} holds NaN or infinity")
+        _require(dtype == "float32" or array.min(initial=0) >= 0, f"{name} holds a negative number")
+
+    if embedding.documents is not None:
+        _require(int(embedding.documents.max()) <= (embedding.lines or 0) < 2**62, "documents exceed lines")
+    if embedding.weights:
+        _check_weights(embedding.weights, embedding.params)
+        _require(embedding.counts is not None, "it has weights without counts")
+    if embedding.rare is not None:
+        _require(embedding.documents is not None, "it has rare keys without documents")
+        _require(not any(key in embedding.keys for key in embedding.rare.keys), "a key is also among the rare ones")
+    if subwords:
+        _require(_ascending(subwords.buckets, subwords.settings.buckets, step=1), "subwords.buckets is out of order")
+    if embedding.params and embedding.params.subwords:
+        _require(
+            bool(subwords and subwords.settings == embedding.params.subword_settings), "subwords contradict params"
+        )
+    if embedding.senses:
+        _check_senses(embedding.senses, size)
+    if embedding.phrases:
+        PhraseSettings(passes=embedding.phrases.passes)
+        _require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
+    return embedding
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _arrays(value: Any, name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    if isinstance(value, np.ndarray):
+        yield name, value
+    elif is_dataclass(value) and not isinstance(value, Keys):
+        for field in fields(value):
+            yield from _arrays(getattr(value, field.name), f"{name}.{field.name}".lstrip("."))
+
+
+def _check_type(name: str, array: NDArray[Any], dtype: str, ndim: int) -> None:
+    plain = array.dtype == dtype and array.ndim == ndim and array.flags.c_contiguous and array.flags.aligned
+    _require(plain, f"{name} is not a {ndim}-dimensional array of {dtype} in C order")
+
+
+def _ascending(values: NDArray[Any], stop: int, step: int = 0) -> bool:
+    """Whether they lie in range(stop), each at least `step` above the last."""
+    return bool(((values >= 0) & (values < stop)).all() and (np.diff(values) >= step).all())
+
+
+def _strings(name: str, text: Bytes, offsets: Longs) -> list[str]:
+    _check_type(name, text, "uint8", 1)
+    _check_type(f"the offsets of {name}", offsets, "int64", 1)
+    spanning = len(offsets) > 0 and offsets[0] == 0 and offsets[-1] == len(text)
+    _require(spanning and _ascending(offsets, len(text) + 1), f"the offsets of {name} are out of order")
+    whole = text.tobytes()
+    return [whole[start:stop].decode() for start, stop in pairwise(offsets.tolist())]
+
+
+def _rebuilt(keys: Keys, name: str) -> Keys:
+    strings = _strings(name, keys.text, keys.offsets)
+    _require(all(strings) and len(set(strings)) == len(strings), f"{name} holds an empty or repeated key")
+    return Keys.of(strings)
+
+
+def _check_weights(weights: Weights, params: Params | None) -> None:
+    size, dim = weights.input.shape
+    if params is None or params.dim != dim:
+        raise ValueError("weights contradict params")
+    glove, tree = params.algorithm == "glove", weights.tree
+    _require(glove == (weights.input_bias is not None) == (weights.output_bias is not None), "biases contradict params")
+    _require((params.loss == "hierarchical") == (tree is not None), "weights.tree contradicts params")
+    _require(len(weights.output) == size - (tree is not None), "weights.output has the wrong number of rows")
+    if tree is not None:
+        # Every node but the root is a child exactly once, and precedes its parent.
+        once = np.array_equal(np.sort(tree, axis=None), np.arange(2 * size - 2))
+        _require(once and bool((tree < size + np.arange(size - 1)[:, None]).all()), "weights.tree is not a tree")
+
+
+def _check_senses(senses: Senses, size: int) -> None:
+    _require(_ascending(senses.rows, size), "senses.rows is out of order")
+    _require(bool(((senses.shares >= 0) & (senses.shares <= 1)).all()), "senses.shares is out of range")
+    examples = _strings("senses.example_text", senses.example_text, senses.example_offsets)
+    _require(len(examples) == len(senses.rows), "senses.example_offsets has the wrong length")
+    _require(1 <= len(senses.space.nearness) <= 1000, "senses.space.nearness has the wrong length")
+    _require(1e-9 < senses.space.spread < 2, "senses.space.spread is out of range")
