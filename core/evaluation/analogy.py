@@ -18,6 +18,8 @@ _EPSILON = 1e-6
 
 
 class Analogy(WordTask):
+    metrics = ("semantic", "syntactic")
+
     kind: Literal["analogy"]
     method: Method = "add"
     """3CosAdd or 3CosMul."""

@@ -1,9 +1,9 @@
 """What every kind of evaluation is given, and what it hands back."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +27,8 @@ class Inputs:
     limits: Limits = field(default_factory=Limits)
     encode: Callable[[str, Reader], Corpus] | None = None
     """A dataset, by name, as sequences."""
-    trained_on: frozenset[str] = frozenset()
-    """The SHA-256 of each dataset that the model or its ancestors learnt from."""
+    trained_on: Sequence[tuple[str, str | None]] = ()
+    """Each dataset that the model or its ancestors learnt from: its SHA-256, and the `until` that it was read with."""
     training_corpus: Callable[[], Corpus | None] = lambda: None
     """None if it is no longer stored."""
 
@@ -46,6 +46,9 @@ class Answers:
 
 
 class Task(Schema):
+    metrics: ClassVar[tuple[str, ...]] = ()
+    """The figures, beside the score, that a sweep can maximise."""
+
     kind: str
     dataset: str
     """The name of the uploaded test set."""

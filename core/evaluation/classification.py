@@ -12,7 +12,7 @@ from core.errors import Invalid
 from core.evaluation import probe
 from core.evaluation.base import Answers, Inputs, Task, mean
 from core.evaluation.labelled import Labelled, read_labelled
-from core.evaluation.words import Lexicon
+from core.search.texts import bag_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,6 +21,8 @@ Weighting = Literal["mean", "idf", "chi2", "pmi"]
 
 
 class Classification(Task):
+    metrics = ("macro_f1",)
+
     kind: Literal["classification"]
     test_dataset: str | None = None
     """Fit on `dataset` and score on this. By default, every fifth text of each label is held out."""
@@ -43,7 +45,8 @@ class Classification(Task):
         taught, wanted = labels[:split], labels[split:]
         probe.check_size(len(labels), embedding.dim, len(names), inputs.limits)
         tokens, counts = _count_tokens([text for _, text in training + test], embedding)
-        vectors = Lexicon(embedding, ignore_case=False).vectors(tokens)
+        bag, vectors = bag_of(embedding, tokens), np.zeros((len(tokens), embedding.dim), np.float32)
+        vectors[[tokens[token] for token in bag.tokens]] = bag.vectors
         known = vectors.any(axis=1)
         covered = counts[split:] @ known > 0
         figures: dict[str, Any] = {
@@ -64,8 +67,12 @@ class Classification(Task):
         return Answers(covered, (predicted == wanted) & covered, figures)
 
     def _parts(self, inputs: Inputs) -> tuple[list[Labelled], list[Labelled]]:
-        parts = [read_labelled(name, inputs, self.label_column, self.text_column) for name in self.dataset_names()]
-        training, test = parts if self.test_dataset else _hold_out(parts[0])
+        columns = self.label_column, self.text_column
+        training = read_labelled(self.dataset, inputs, columns)
+        if self.test_dataset:
+            test = read_labelled(self.test_dataset, inputs, columns, {label for label, _ in training})
+        else:
+            training, test = _hold_out(training)
         if not test or len({label for label, _ in training}) < 2:
             message = f"{self.dataset} is too small to learn from. It needs two labels, with five different texts each."
             raise Invalid("too_few_examples", message, dataset=self.dataset)
@@ -99,14 +106,15 @@ def token_weights(counts: "csr_array", labels: Longs, weighting: Weighting) -> D
     return weights + 0.1 * (weights.mean() or 1)
 
 
-def _count_tokens(texts: list[str], embedding: Embedding) -> tuple[list[str], "csr_array"]:
+def _count_tokens(texts: list[str], embedding: Embedding) -> tuple[dict[str, int], "csr_array"]:
+    """Each token's column, and the (texts, tokens) counts."""
     from scipy.sparse import csr_array
 
     columns: dict[str, int] = {}
     found = [[columns.setdefault(token, len(columns)) for token in embedding.tokenizer.tokens(text)] for text in texts]
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), list(map(len, found)))
     flat = np.fromiter((column for text in found for column in text), np.int32, len(rows))
-    return list(columns), csr_array((np.ones(len(rows), np.float32), (rows, flat)), (len(texts), len(columns)))
+    return columns, csr_array((np.ones(len(rows), np.float32), (rows, flat)), (len(texts), len(columns)))
 
 
 def _text_vectors(counts: "csr_array", vectors: Floats, weights: Doubles) -> Floats:

@@ -13,6 +13,8 @@ from core.search.scan import unit
 
 
 class Similarity(WordTask):
+    metrics = ("spearman", "pearson")
+
     kind: Literal["similarity"]
 
     def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:

@@ -24,6 +24,8 @@ class Use(NamedTuple):
 
 
 class SimilarityInContext(WordTask):
+    metrics = ("spearman", "pearson")
+
     kind: Literal["similarity_in_context"]
 
     def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:

@@ -25,6 +25,8 @@ _CHUNK_TAG = re.compile("([BIESLU])-(.+)")
 
 
 class Tagging(WordTask):
+    metrics = ("precision", "recall", "token_accuracy")
+
     kind: Literal["tagging"]
     test_dataset: str | None = None
     """Fit on `dataset` and score on this. By default, every fifth sentence is held out."""

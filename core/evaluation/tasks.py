@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.evaluation import analogy, classification, similarity, similarity_in_context, tagging
+from core.evaluation import analogy, classification, next_item, similarity, similarity_in_context, tagging
 
 # A new kind of evaluation is a module with a subclass of base.Task, and a line here.
 EvaluationTask = Annotated[
@@ -12,7 +12,8 @@ EvaluationTask = Annotated[
     | similarity.Similarity
     | similarity_in_context.SimilarityInContext
     | classification.Classification
-    | tagging.Tagging,
+    | tagging.Tagging
+    | next_item.NextItem,
     Field(discriminator="kind"),
 ]
 

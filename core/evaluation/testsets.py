@@ -9,19 +9,28 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from core.errors import Invalid
+from core.errors import Invalid, TooLarge
 from core.evaluation.base import Inputs
+from core.text import streams
 
 T = TypeVar("T")
 
 _SEPARATORS = ("\t", ";", ",", "|", None)  # None is any white space. Of two that fit equally well, the first wins.
+_MEMORY_PER_CHARACTER = 40  # bytes, once split into Python strings
 _SAMPLE = 200
 _PREAMBLE = 10  # rows of title and header
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
 def read_lines(name: str, inputs: Inputs) -> list[str]:
-    return inputs.source(name).path.read_text(encoding="utf-8-sig").split("\n")
+    """A test set is held in memory, so it has a far lower limit than a corpus."""
+    found, size = [], 0
+    for line in streams.lines(inputs.source(name), inputs.limits):
+        found.append(line.removesuffix("\n"))
+        if (size := size + len(line) + 8) > inputs.limits.max_job_memory // _MEMORY_PER_CHARACTER:
+            message = f"{name} is too large for a test set. Use a sample of it, or raise EMBEDLOOM_MAX_JOB_MEMORY."
+            raise TooLarge("test_set_too_large", message, dataset=name)
+    return found
 
 
 def split_rows(lines: list[str], separator: str | None) -> Iterator[tuple[int, list[str]]]:

@@ -34,7 +34,8 @@ class Lexicon:
         """Or -1."""
         row = self._first.get(word.casefold())
         if row is None:
-            row = self.embedding.row(word)
+            # An import's rules are unknown, and `row` guesses that it is in lower case.
+            row = self.embedding.row(word) if self._first or self.embedding.reader else self.embedding.keys.find(word)
         return -1 if row is None or row >= self.size else row
 
     def rows(self, words: list[str]) -> Longs:
