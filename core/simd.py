@@ -8,6 +8,7 @@ import mmap
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import cycle
 from math import prod
 from typing import Any
 
@@ -33,7 +34,8 @@ Panel = tuple[int, ...]
 ONE: Panel = (0,)
 
 _INT = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS, _FLOATS = ir.VectorType(_INT, LANES), ir.VectorType(ir.FloatType(), LANES)
+_SQUARE = ONE * LANES
 _HUGE_PAGE = 2 << 20
 
 
@@ -86,6 +88,11 @@ def _pick(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
 
 
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), scalar, _INT(0))
+    return _pick(builder, first, first, [0] * LANES)
+
+
 def _llvm(builder: Any, name: str, *args: Any) -> Any:
     kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), args)
@@ -110,6 +117,49 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, index, vector), emit
 
 
+def _row_addresses(context: Any, builder: Any, signature: Any, args: Any, count: int) -> list[Any]:
+    """Of one register's worth of the array args[0] at element args[1] + starts[args[3] + r], for `starts` args[2]."""
+    column = builder.bitcast(_addresses(context, builder, signature, args, 1)[0], ir.FloatType().as_pointer())
+    starts = builder.gep(context.make_array(signature.args[2])(context, builder, args[2]).data, [args[3]])
+    rows = [builder.gep(column, [builder.load(builder.gep(starts, [_INT(r)]))]) for r in range(count)]
+    return [builder.bitcast(row, _FLOATS.as_pointer()) for row in rows]
+
+
+@intrinsic
+def load_rows(typing: Any, matrix: Any, column: Any, starts: Any, first: Any, panel: Any) -> Any:
+    """A panel that runs down a matrix: register r is from this column of the row at element starts[first + r]."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addresses = _row_addresses(context, builder, signature, args, len(panel))
+        return pack_array(builder, [builder.load(address, align=1) for address in addresses])
+
+    return Vector(types.float32, len(panel))(matrix, column, starts, types.intp, panel), emit
+
+
+@intrinsic
+def add_to_rows(typing: Any, matrix: Any, column: Any, starts: Any, first: Any, vector: Any) -> Any:
+    """Add a panel where `load_rows` would read it. A row that stands twice gets both registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        addresses = _row_addresses(context, builder, signature, args, vector.registers)
+        for register, address in zip(unpack_tuple(builder, args[4]), addresses, strict=True):
+            builder.store(builder.fadd(builder.load(address, align=1), register), address, align=1)
+
+    return types.void(matrix, column, starts, types.intp, vector), emit
+
+
+@intrinsic
+def splat_each(typing: Any, array: Any, index: Any, panel: Any) -> Any:
+    """Register r has array[index + r * LANES] in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        addresses = _addresses(context, builder, signature, args, len(panel))
+        scalars = [builder.load(builder.bitcast(address, ir.FloatType().as_pointer())) for address in addresses]
+        return pack_array(builder, [_broadcast(builder, scalar) for scalar in scalars])
+
+    return Vector(types.float32, len(panel))(array, index, panel), emit
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start bringing the cache line of one element in, to be written. It never faults."""
@@ -129,24 +179,22 @@ def splat(typing: Any, value: Any, panel: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         scalar = context.cast(builder, args[0], value, types.float32)
-        first = builder.insert_element(_FLOATS(ir.Undefined), scalar, _INT(0))
-        return pack_array(builder, [_pick(builder, first, first, [0] * LANES)] * len(panel))
+        return pack_array(builder, [_broadcast(builder, scalar)] * len(panel))
 
     return Vector(types.float32, len(panel))(value, panel), emit
 
 
 @intrinsic
-def dot_lanes(typing: Any, a: Any, b: Any) -> Any:
-    """One register whose lanes sum to the dot product of two panels."""
+def add_products(typing: Any, start: Any, a: Any, b: Any) -> Any:
+    """start + a[0] * b[0] + a[1] * b[1] + …, over the registers of two panels."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (x, *xs), (y, *ys) = unpack_tuple(builder, args[0]), unpack_tuple(builder, args[1])
-        lanes = builder.fmul(x, y)
-        for x, y in zip(xs, ys, strict=True):
+        lanes = builder.extract_value(args[0], 0)
+        for x, y in zip(unpack_tuple(builder, args[1]), unpack_tuple(builder, args[2]), strict=True):
             lanes = _llvm(builder, "fmuladd", x, y, lanes)
         return pack_array(builder, [lanes])
 
-    return _REGISTER(a, a), emit
+    return _REGISTER(_REGISTER, a, a), emit
 
 
 @intrinsic
@@ -164,26 +212,37 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def totals(typing: Any, array: Any, index: Any) -> Any:
-    """Lane i is the sum of row i of the LANES × LANES square at this index: LANES - 1 additions in all."""
+def fold(typing: Any, vector: Any) -> Any:
+    """Add neighbouring lanes until 2 ** n registers fit in one. Their sums stay apart, and in order."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = [builder.load(address, align=1) for address in _addresses(context, builder, signature, args, LANES)]
-        evens, odds = range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
-        while len(rows) > 1:
-            pairs = zip(rows[::2], rows[1::2], strict=True)
-            rows = [builder.fadd(_pick(builder, a, b, evens), _pick(builder, a, b, odds)) for a, b in pairs]
-        return pack_array(builder, rows)
+        registers, evens, odds = unpack_tuple(builder, args[0]), range(0, 2 * LANES, 2), range(1, 2 * LANES, 2)
+        while len(registers) > 1:
+            pairs = zip(registers[::2], registers[1::2], strict=True)
+            registers = [builder.fadd(_pick(builder, a, b, evens), _pick(builder, a, b, odds)) for a, b in pairs]
+        return pack_array(builder, registers)
 
-    return _REGISTER(array, index), emit
+    return _REGISTER(vector), emit
+
+
+@intrinsic
+def join(typing: Any, a: Any, b: Any) -> Any:
+    """One panel with the registers of both."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return pack_array(builder, [*unpack_tuple(builder, args[0]), *unpack_tuple(builder, args[1])])
+
+    return Vector(a.dtype, a.registers + b.registers)(a, b), emit
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    """A binary operation. As in NumPy, a second operand of one register goes with each register of the first."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(unpack_tuple(builder, args[0]), unpack_tuple(builder, args[1]), strict=True)
+        pairs = zip(unpack_tuple(builder, args[0]), cycle(unpack_tuple(builder, args[1])))
         return pack_array(builder, [instruction(builder, a, b) for a, b in pairs])
 
-    return intrinsic(lambda typing, a, b: (a(a, a), emit))
+    return intrinsic(lambda typing, a, b: (a(a, b), emit) if b in (a, _REGISTER) else None)
 
 
 def _define(name: str, instruction: str) -> None:
@@ -199,29 +258,58 @@ maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
+sign_of = _lanewise(lambda builder, a, b: _llvm(builder, "copysign", a, b))  # a's size with b's sign
+
+
+def _polynomial(builder: Any, x: Any, function: Callable[[Any], Any], degree: int) -> Any:
+    """The least-squares fit of a function on (0, 1], at x."""
+    points = np.linspace(0.01, 1, 100)
+    highest, *others = np.polyfit(points, function(points), degree).tolist()
+    value = _FLOATS([highest] * LANES)
+    for coefficient in others:
+        value = _llvm(builder, "fmuladd", value, x, _FLOATS([coefficient] * LANES))
+    return value
+
+
 @intrinsic
 def exp2(typing: Any, x: Any) -> Any:
-    """2 ** x for one register with |x| < 126, with a relative error below 1e-5."""
+    """2 ** x for one register with |x| < 126, with a relative error of about 1e-5."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, ints = builder.extract_value(args[0], 0), ir.VectorType(_INT, LANES)
+        value = builder.extract_value(args[0], 0)
         whole = _llvm(builder, "floor", value)
-        fraction = builder.fsub(value, whole)
-        highest, *others = np.polyfit(np.linspace(0, 1, 64), 2 ** np.linspace(0, 1, 64), 4).tolist()
-        power = _FLOATS([highest] * LANES)
-        for coefficient in others:
-            power = _llvm(builder, "fmuladd", power, fraction, _FLOATS([coefficient] * LANES))
-        exponent = builder.shl(builder.fptosi(whole, ints), ints([23] * LANES))
-        return pack_array(builder, [builder.bitcast(builder.add(builder.bitcast(power, ints), exponent), _FLOATS)])
+        power = _polynomial(builder, builder.fsub(value, whole), np.exp2, 4)
+        exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
+        return pack_array(builder, [builder.bitcast(builder.add(builder.bitcast(power, _INTS), exponent), _FLOATS)])
+
+    return _REGISTER(_REGISTER), emit
+
+
+@intrinsic
+def log2(typing: Any, x: Any) -> Any:
+    """For one register of positive numbers, with an error of about 1e-4, and exact at 1."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.sub(builder.bitcast(builder.extract_value(args[0], 0), _INTS), _INTS([127 << 23] * LANES))
+        exponent = builder.sitofp(builder.ashr(bits, _INTS([23] * LANES)), _FLOATS)
+        mantissa = builder.sitofp(builder.and_(bits, _INTS([(1 << 23) - 1] * LANES)), _FLOATS)
+        fraction = builder.fmul(mantissa, _FLOATS([2.0**-23] * LANES))
+        slope = _polynomial(builder, fraction, lambda f: np.log2(1 + f) / f, 4)
+        return pack_array(builder, [_llvm(builder, "fmuladd", slope, fraction, exponent)])
 
     return _REGISTER(_REGISTER), emit
 
 
 @inlined
-def sigmoid(x: Any) -> Any:
-    """1 / (1 + exp(-x)) for one register. It levels off past |x| = 20, which keeps denormals out of the weights."""
-    bounded = minimum(maximum(x, splat(-20, ONE)), splat(20, ONE))
-    return splat(1, ONE) / (splat(1, ONE) + exp2(bounded * splat(-1.4426950408889634, ONE)))
+def dot_lanes(a: Any, b: Any) -> Any:
+    """One register whose lanes sum to the dot product of two panels."""
+    return add_products(splat(0, ONE), a, b)
+
+
+@inlined
+def totals(array: Floats, index: int) -> Any:
+    """Lane i is the sum of row i of the LANES × LANES square at this index."""
+    return fold(load(array, index, _SQUARE))
 
 
 @inlined

@@ -24,6 +24,8 @@ MANIFEST = "manifest.json"
 class DatasetUse(BaseModel):
     name: str
     sha256: str
+    until: str | None = None
+    """For events, the time up to which it was read."""
 
 
 class Provenance(BaseModel):

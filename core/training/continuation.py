@@ -3,6 +3,7 @@
 from core.embedding import Embedding
 from core.errors import Invalid
 from core.params import Params
+from core.text.reader import Reader
 
 _FIXED = ("algorithm", "loss", "dim", "subword_settings", "vectors", "center")
 _CHOSEN_ANEW = {"epochs", "threads", "seed"}
@@ -33,3 +34,18 @@ def inherit(params: Params, base: Embedding) -> Params:
 def _refusal(cause: str) -> Invalid:
     message = f"This version cannot be continued: {cause}. Train on the old and new datasets together instead."
     return Invalid("cannot_continue", message)
+
+
+def inherit_reader(reader: Reader | None, base: Embedding) -> Reader:
+    """The new data may lie in other columns or another encoding, but its keys must be spelt as the old ones were."""
+    assert base.reader is not None
+    if reader is None:
+        # The old time limits were for the old data: kept, they would hold out all of the new.
+        events = base.reader.events and base.reader.events.model_copy(update={"since": None, "until": None})
+        return base.reader.model_copy(update={"events": events})
+    spelling = {"tokenizer": base.reader.tokenizer, "phrases": base.reader.phrases}
+    if changed := [
+        name for name in sorted(reader.model_fields_set & spelling.keys()) if getattr(reader, name) != spelling[name]
+    ]:
+        raise _refusal(f"reader.{changed[0]} cannot change in a continuation")
+    return reader.model_copy(update=spelling)

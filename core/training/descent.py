@@ -1,132 +1,113 @@
-"""The gradient step of every word2vec variant but the full softmax.
+"""The gradient step of every word2vec variant but the full softmax: three small matrix products, held in registers.
 
-An example is a set of input rows, whose mean is h, and a set of target rows v, each with a signed weight w. Its loss is
+A few hidden vectors H meet a list of target rows V. Each pair has a signed weight w, and the loss
 
-    Σ |w| · -log σ(sign(w) · h · v)
+    |w| · -log σ(sign(w) · h · v)
 
-Skip-gram has one input, CBOW a window of them, subwords add n-gram rows. Negative sampling's targets are true and noise
-keys, hierarchical softmax's the nodes on a path. As in word2vec, each input row takes the whole of h's step.
+so with G = rate · w · σ(-sign(w) · H Vᵀ), the step is H += G V and V += Gᵀ H. Negative sampling's targets are true keys
+(w > 0) and noise (w < 0). Hierarchical softmax's are the nodes on a path, signed by the branch taken.
 """
 
-from math import exp, log1p
-from typing import NamedTuple
+from math import log
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Ids
-from core.compiled import inlined, kernel
+from core.arrays import Floats, Longs
+from core.compiled import inlined
 from core.simd import (
+    CACHE_LINE,
     LANES,
     ONE,
     Panel,
-    aligned_zeros,
-    dot_lanes,
+    add_products,
+    add_to_rows,
+    exp2,
+    fold,
+    join,
     load,
+    load_rows,
+    log2,
     maximum,
-    prefetch_row,
-    sigmoid,
+    minimum,
+    prefetch,
+    sign_of,
     splat,
+    splat_each,
     store,
     total,
-    totals,
 )
 
-# Examples are scored together until they have this many targets, so that the sigmoid fills its lanes and its
-# latency is hidden. More would make the scores stale.
-BATCH_TARGETS = 48
-_LOSS_EVERY = 32  # batches; the logarithms cost more than the step itself
+_HALF = ONE * (LANES // 2)
+_LOG2_E, _LN_2 = 1 / log(2), log(2)
+_SATURATED = 30  # σ is taken as level past 2 ** ±30, which keeps denormals out of the weights
 
 
-class Plan(NamedTuple):
-    """A run of examples, as rows of one matrix that holds inputs and outputs alike."""
+class Step(NamedTuple):
+    """Rows are given by the index of their first element, in one matrix that holds them all."""
 
-    ends: Ids
-    """(examples + 1, 3): example e has inputs[ends[e, 0]:ends[e + 1, 0]], and likewise targets and upcoming."""
-    inputs: Ids
-    targets: Ids
+    sources: Longs
+    """Where each hidden vector is read."""
+    sinks: Longs
+    """Where its step is added."""
+    targets: Longs
     weights: Floats
-    upcoming: Ids
-    """Rows that later examples need, to be prefetched now."""
+    """(targets / LANES, tile, LANES). `descend` overwrites it with G."""
+    scores: Floats
+    """Likewise, room for H Vᵀ."""
+    upcoming: Longs
+    """Rows that a later step needs, to be prefetched during this one."""
 
 
-class Workspace(NamedTuple):
-    hidden: Floats
-    """(BATCH_TARGETS, width): h for each example of the batch."""
-    lanes: Floats
-    """(targets, LANES): each dot product before its lanes are summed."""
-    steps: Floats
-    """(targets,): rate · (max(w, 0) - |w| · σ(h · v)), the factor of h in v's step and of v in h's."""
+@inlined
+def descend(matrix: Floats, step: Step, first: int, targets: int, upcoming: int, rate: float, tile: Panel) -> float:
+    """Step the len(tile) hidden vectors from `first` on, an even number, and the targets, and return the loss.
 
-
-def workspace_for(width: int, most_targets: int) -> Workspace:
-    size = most_targets + BATCH_TARGETS + LANES
-    return Workspace(aligned_zeros(BATCH_TARGETS, width), aligned_zeros(size, LANES), aligned_zeros(size))
-
-
-@kernel
-def descend(
-    matrix: Floats, plan: Plan, examples: int, rate: float, space: Workspace, panels: tuple[Panel, ...]
-) -> float:
-    """Take one step for each example, and return their summed loss, estimated from a sample of the batches.
-
-    `panels` make up one row, so each width is compiled apart, with its loops over columns unrolled.
+    The targets are read up to a multiple of LANES; those past the last must be valid rows with weight 0.
     """
-    ends, inputs, targets, weights, upcoming = plan
-    hidden, lanes, steps = space
-    panel, stride = panels[0], len(panels[0]) * LANES
-    width = len(panels) * stride
-    loss, sampled, batches, stop = 0.0, 0, 0, 0
-    while stop < examples:
-        start, base = stop, ends[stop, 1]
-        while stop < examples and ends[stop, 1] - base < BATCH_TARGETS:
-            for column in range(0, width, stride):
-                h = splat(0, panel)
-                for i in _span(ends, stop, 0):
-                    h += load(matrix, inputs[i] * width + column, panel)
-                h *= splat(np.float32(1) / np.float32(ends[stop + 1, 0] - ends[stop, 0]), panel)
-                store(hidden, (stop - start) * width + column, h)
-                for t in _span(ends, stop, 1):
-                    partial = dot_lanes(h, load(matrix, targets[t] * width + column, panel))
-                    at = (np.int64(t) - base) * LANES
-                    store(lanes, at, partial + load(lanes, at, ONE) if column else partial)
-            stop += 1
+    width, loss = matrix.shape[1], splat(0, ONE)
+    for group in range(0, targets, LANES):
+        for m in range(0, len(tile), 2):
+            a_low, b_low = _dot_products(matrix, step, first + m, group)
+            a_high, b_high = _dot_products(matrix, step, first + m, group + LANES // 2)
+            at = group * len(tile) + m * LANES
+            store(step.scores, at, join(fold(join(a_low, a_high)), fold(join(b_low, b_high))))
+    for at in range(0, -(-targets // LANES) * LANES * len(tile), LANES):
+        loss += _weigh(load(step.scores, at, ONE), step.weights, at, rate)
 
-        size = ends[stop, 1] - base
-        if batches % _LOSS_EVERY == 0:
-            loss += _loss(lanes, weights, base, size)
-            sampled += size
-        batches += 1
-        for group in range(0, size, LANES):
-            w = load(weights, base + group, ONE)
-            error = maximum(w, splat(0, ONE)) - maximum(w, splat(0, ONE) - w) * sigmoid(totals(lanes, group * LANES))
-            store(steps, group, splat(rate, ONE) * error)
-
-        for example in range(start, stop):
-            for u in _span(ends, example, 2):
-                prefetch_row(matrix, upcoming[u], width)
-            for column in range(0, width, stride):
-                h, h_step = load(hidden, (example - start) * width + column, panel), splat(0, panel)
-                for t in _span(ends, example, 1):
-                    at, step = targets[t] * width + column, splat(steps[t - np.uint64(base)], panel)
-                    v = load(matrix, at, panel)
-                    h_step += step * v
-                    store(matrix, at, v + step * h)
-                for i in _span(ends, example, 0):
-                    at = inputs[i] * width + column
-                    store(matrix, at, load(matrix, at, panel) + h_step)
-    return loss * ends[examples, 1] / max(sampled, 1)
+    for column in range(0, width, LANES):
+        if column % CACHE_LINE == 0:
+            for u in range(np.uint64(upcoming)):
+                prefetch(matrix, step.upcoming[u] + column)
+        h, h_step = load_rows(matrix, column, step.sources, first, tile), splat(0, tile)
+        for group in range(0, targets, LANES):
+            for lane in range(min(LANES, targets - group)):
+                at = step.targets[np.uint64(group + lane)] + column
+                v, g = load(matrix, at, ONE), splat_each(step.weights, group * len(tile) + lane, tile)
+                h_step += g * v
+                store(matrix, at, add_products(v, g, h))
+        add_to_rows(matrix, column, step.sinks, first, h_step)
+    return np.float64(total(loss)) * _LN_2
 
 
 @inlined
-def _span(ends: Ids, example: int, part: int) -> range:
-    # Unsigned, so that indexing skips Python's rule for negative indices.
-    return range(np.uint64(ends[np.uint64(example), part]), np.uint64(ends[np.uint64(example + 1), part]))
+def _dot_products(matrix: Floats, step: Step, hidden: int, target: int) -> tuple[Any, Any]:
+    """Of two hidden vectors with LANES / 2 targets, each product still in two lanes."""
+    with_a = with_b = splat(0, _HALF)
+    a, b = step.sources[np.uint64(hidden)], step.sources[np.uint64(hidden + 1)]
+    for column in range(0, matrix.shape[1], LANES):
+        v = load_rows(matrix, column, step.targets, target, _HALF)
+        with_a += v * load(matrix, a + column, ONE)
+        with_b += v * load(matrix, b + column, ONE)
+    return fold(with_a), fold(with_b)
 
 
 @inlined
-def _loss(lanes: Floats, weights: Floats, base: int, size: int) -> float:
-    loss = 0.0
-    for t in range(size):
-        against = -np.sign(weights[base + t]) * np.float64(total(load(lanes, t * LANES, ONE)))
-        loss += abs(weights[base + t]) * (max(against, 0.0) + log1p(exp(-abs(against))))
-    return loss
+def _weigh(scores: Any, weights: Floats, at: int, rate: float) -> Any:
+    """Turn one register of weights into G, and return the loss in bits. A NaN score gives a NaN loss."""
+    w, one = load(weights, at, ONE), splat(1, ONE)
+    against = sign_of(splat(_LOG2_E, ONE), w) * (splat(0, ONE) - scores)
+    bounded = minimum(maximum(against, splat(-_SATURATED, ONE)), splat(_SATURATED, ONE))
+    odds = exp2(bounded)  # of being wrong
+    store(weights, at, splat(rate, ONE) * w * odds / (one + odds))
+    return sign_of(w, one) * (log2(one + odds) + maximum(splat(0, ONE), against - bounded))

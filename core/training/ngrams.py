@@ -1,11 +1,12 @@
 """The n-gram rows that each key's input vector is the mean of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from core.arrays import Bytes, Floats, Ids, Longs
+from core.arrays import Bytes, Ids, Longs
 from core.compiled import kernel
 from core.params import SubwordSettings
 from core.subwords import hash_ngrams
@@ -23,10 +24,12 @@ class Ngrams:
     parts: Ids
     """Key k's rows are parts[ends[k]:ends[k + 1]]: its own, then its n-grams'."""
 
-    def means(self, inputs: Floats) -> Floats:
+    @cached_property
+    def averaging(self) -> csr_array:
+        """(keys, input rows): times the input matrix, each key's mean."""
         sizes = np.diff(self.ends)
         shares = np.repeat(1 / sizes, sizes).astype(np.float32)
-        return csr_array((shares, self.parts, self.ends), shape=(len(sizes), len(inputs))) @ inputs
+        return csr_array((shares, self.parts, self.ends), shape=(len(sizes), len(sizes) + len(self.buckets)))
 
 
 def most_ngrams(keys: Keys, settings: SubwordSettings) -> int:

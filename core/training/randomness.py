@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Doubles, Ids, Longs
 from core.compiled import inlined, kernel
+from core.simd import prefetch
 
 AliasTable = NDArray[np.uint32]
 """(outcomes, 2): slot i gives i if a 32-bit draw is below its first number, and otherwise its second."""
@@ -53,7 +54,10 @@ def _pair_slots(shares: Doubles, small: Longs, large: Longs, table: AliasTable) 
 @kernel
 def draw_noise(table: AliasTable, stream: int, out: Ids, count: int) -> None:
     for index in range(count):
+        prefetch(table, 2 * below(random_bits(stream, index + 16), len(table)))
         bits = random_bits(stream, index)
-        slot = below(bits, len(table))
-        alias = np.int64(table[slot, 1])
-        out[index] = alias + (slot - alias) * (np.uint32(bits) < table[slot, 0])
+        slot = np.uint64(below(bits, len(table)))
+        stays = (
+            np.int64(np.uint32(bits)) - np.int64(table[slot, 0])
+        ) >> 63  # a mask, as a branch would be mispredicted
+        out[index] = table[slot, 1] ^ ((table[slot, 1] ^ np.int64(slot)) & stays)

@@ -1,5 +1,6 @@
 """Which keys a model has: the corpus's counts, added to an earlier model's, cut at min_count and max_vocab."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +23,11 @@ class Selection:
 
 
 def select_keys(counted: Vocabulary, params: Params, base: Embedding | None) -> Selection:
-    everything, places = _added(base, counted) if base else (counted, np.arange(len(counted)))
-    inherited = len(base) if base else 0
+    everything, places, inherited = counted, np.arange(len(counted)), 0
+    if base:
+        assert base.counts is not None and base.documents is not None and base.rare is not None
+        earlier = Vocabulary(base.keys, base.counts, base.documents)
+        (everything, (_, _, places)), inherited = add_vocabularies([earlier, base.rare, counted]), len(base)
     order = np.argsort(-everything.counts, kind="stable")
     order = order[everything.counts[order] > 0]
     # An earlier model's keys all stay: callers hold their vectors.
@@ -40,17 +44,15 @@ def select_keys(counted: Vocabulary, params: Params, base: Embedding | None) -> 
     )
 
 
-def _added(base: Embedding, counted: Vocabulary) -> tuple[Vocabulary, Longs]:
-    """The earlier model's keys, its rare keys, then the new ones; and the place of each counted key among them."""
-    assert base.counts is not None and base.documents is not None and base.rare is not None
-    places = {key: place for place, key in enumerate([*base.keys, *base.rare.keys])}
-    found = np.fromiter((places.setdefault(key, len(places)) for key in counted.keys), np.int64)
-    new = np.zeros(len(places) - len(base) - len(base.rare), np.int64)
-    counts = np.concatenate([base.counts, base.rare.counts, new])
-    documents = np.concatenate([base.documents, base.rare.documents, new])
-    counts[found] += counted.counts
-    documents[found] += counted.documents
-    return Vocabulary(Keys.of(places), counts, documents), found
+def add_vocabularies(parts: Sequence[Vocabulary]) -> tuple[Vocabulary, list[Longs]]:
+    """Summed counts, with the keys in order of first appearance; and the place there of each part's keys."""
+    known: dict[str, int] = {}
+    places = [np.fromiter((known.setdefault(key, len(known)) for key in part.keys), np.int64) for part in parts]
+    counts, documents = np.zeros((2, len(known)), np.int64)
+    for part, found in zip(parts, places, strict=True):
+        counts[found] += part.counts
+        documents[found] += part.documents
+    return Vocabulary(Keys.of(known), counts, documents), places
 
 
 def _too_few_keys(counts: Longs, kept: int, min_count: int) -> Invalid:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
@@ -17,10 +16,12 @@ from core.errors import Invalid, TooLarge
 from core.limits import Limits
 from core.params import Params
 from core.progress import Progress, Report, ignore
-from core.training.continuation import inherit
 from core.training.defaults import resolve
+from core.training.glove import Glove
 from core.training.selection import select_keys
+from core.training.softmax import Softmax
 from core.training.trainer import Start, Task, Trainer
+from core.training.word2vec import Word2Vec
 from core.vocabulary import Vocabulary
 
 _OVERHEAD = 400 << 20  # bytes: Python, Numba and the other libraries
@@ -43,11 +44,9 @@ class Checkpoints(Protocol):
 
 
 def trainer_for(params: Params) -> type[Trainer]:
-    from core.training.word2vec import Word2Vec
-
     if params.algorithm == "glove":
-        return import_module("core.training.glove").Glove  # type: ignore[no-any-return]
-    return import_module("core.training.softmax").Softmax if params.loss == "softmax" else Word2Vec
+        return Glove
+    return Softmax if params.loss == "softmax" else Word2Vec
 
 
 def train(
@@ -60,8 +59,8 @@ def train(
     checkpoints: Checkpoints | None = None,
     make_trainer: Callable[[Task], Trainer] | None = None,
 ) -> Trained:
-    """Train from nothing, or further from `base`."""
-    params = resolve(inherit(params, base) if base else params, corpus)
+    """Train from nothing, or further from `base`, for which `continuation.inherit` gives the params."""
+    params = resolve(params, corpus)
     keys = select_keys(corpus.vocabulary, params, base)
     _check_memory(keys.kept, params, limits.max_job_memory)
     start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None

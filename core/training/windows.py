@@ -1,4 +1,4 @@
-"""From the corpus to windows: chunks in shuffled order, frequent keys thinned out, and each token's reach."""
+"""From the corpus to windows: chunks in shuffled order, frequent keys thinned out, and blocks of tokens that meet."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from core.arrays import Doubles, Ids, Longs
 from core.compiled import kernel
+from core.simd import prefetch
 from core.training.randomness import below, random_bits
 from core.training.trainer import Task
 
 # Tokens. Small chunks in random order mix topics; a line longer than this is cut, as word2vec cuts it.
 CHUNK = 1024
 LONGEST_CHUNK = 2 * CHUNK
+_AHEAD = 32  # tokens between the prefetch of a lookup and its use
 _FINAL_RATE = 1e-4  # of the first
 
 
@@ -68,27 +70,35 @@ def schedule(task: Task, start: float, stop: float) -> Chunks:
 
 
 @kernel
-def form_windows(text: Text, start: int, stop: int, line: int, stream: int, kept: Ids, first: Ids, last: Ids) -> int:
-    """Thin one chunk into `kept`, and return its length. Token i's context is kept[first[i]:last[i]] without i.
+def form_blocks(text: Text, start: int, stop: int, line: int, stream: int, kept: Ids, ends: Ids) -> int:
+    """Thin one chunk into `kept`, cut it into blocks, and return their number. Block b is kept[ends[b]:ends[b + 1]].
 
-    The three arrays hold LONGEST_CHUNK. In a basket, order means nothing: it is shuffled anew each time, so that
-    every pair is equally likely to meet while the work stays linear in its length.
+    A token's context is the rest of its block. Blocks have window + 1 tokens and start at a random offset, so tokens d
+    apart meet with probability (window + 1 - d) / (window + 1): the shape of word2vec's dynamic window.
+    A basket has no order. One that fits in a block is left whole, and a larger one is shuffled before it is cut.
+
+    `kept` and `ends` hold LONGEST_CHUNK + 1.
     """
     tokens, offsets, lookup, window, basket = text
-    size = 0
+    for place in range(start, min(stop, start + _AHEAD)):
+        prefetch(lookup, 2 * tokens[place])
+    size = blocks = 0
     while start < stop:
         line += 1
-        line_start, line_stop = size, min(stop, offsets[line])
+        first, line_stop = size, min(stop, offsets[line])
         for place in range(np.uint64(start), np.uint64(line_stop)):
+            prefetch(lookup, 2 * tokens[min(place + np.uint64(_AHEAD), np.uint64(stop - 1))])
             token = np.uint32(tokens[place])
             kept[np.uint64(size)] = lookup[token, 0]
             size += random_bits(stream, place) >> np.uint64(33) < lookup[token, 1]
-        for i in range(line_start, size):
-            bits = random_bits(~stream, i)
-            reach = window if basket else 1 + below(bits, window)
-            first[i], last[i] = max(line_start, i - reach), min(size, i + reach + 1)
-            if basket:
-                other = line_start + below(bits, i - line_start + 1)
-                kept[i], kept[other] = kept[other], kept[i]
         start = line_stop
-    return size
+        cut = first + 1 + (window if basket else below(random_bits(~stream, first), window + 1))
+        if basket and cut < size:
+            for i in range(first + 1, size):
+                other = first + below(random_bits(~stream, i), i - first + 1)
+                kept[i], kept[other] = kept[other], kept[i]
+        while first < size:
+            first, cut = min(cut, size), cut + window + 1
+            blocks += 1
+            ends[blocks] = first
+    return blocks

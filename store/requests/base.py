@@ -23,5 +23,9 @@ class JobRequest(Schema):
         """The versions that are pinned at submission."""
         return []
 
+    def corpus_refs(self) -> list[str]:
+        """Those of `refs` whose training datasets are pinned too."""
+        return []
+
     def check(self, limits: Limits) -> None:
         """Raise, at submission, if the job is past a limit."""

@@ -1,0 +1,225 @@
+"""Word2vec on blocks of tokens: which rows predict which, for each architecture and loss.
+
+Loop counters are unsigned throughout, so that indexing skips Python's rule for negative indices.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Ids, Longs
+from core.compiled import inlined, kernel
+from core.simd import LANES, ONE, Panel, load, minimum, sign_of, splat, store
+from core.training.descent import Step, descend
+
+AHEAD = 2  # blocks between a row's prefetch and its use
+_CACHED_LEVELS = 8  # the top of the tree needs no prefetch
+
+
+class Design(NamedTuple):
+    """What a key stands for, as rows of the matrix."""
+
+    cbow: bool
+    pair_weight: float
+    """Skip-gram: (window + 1) / window, which makes up for the pairs that a block's edge parts."""
+    outputs: int
+    """Key k's input row is k, and key or node k's output row is outputs + k."""
+    hot: int
+    """Each thread has its own copy of this many of the first inputs and outputs."""
+    negative: int
+    """0 for hierarchical softmax."""
+    noise_counts: Ids
+    """By the size of a block: how many noise keys its tokens share."""
+    fresh_counts: Ids
+    """Likewise, how many of those the next block does not reuse."""
+    part_ends: Longs
+    parts: Ids
+    """With subwords, key k's input rows are parts[part_ends[k]:part_ends[k + 1]]. Empty without."""
+    path_ends: Longs
+    paths: Ids
+    turns: Floats
+    """Likewise the nodes from the root to key k, and +1 or -1 for the branch taken. Empty with negative sampling."""
+
+
+class Scratch(NamedTuple):
+    """One thread's own memory."""
+
+    kept: Ids
+    ends: Ids
+    noise: Ids
+    step: Step
+    signs: Floats
+    """Each target's weight for the hidden vectors that predict it."""
+    owners: Floats
+    """The place in the block of the token that each target stands for; -1 for noise."""
+    private: int
+    """The row where its hot inputs start. Its hot outputs follow."""
+    spare: int
+    """A row of zeros, followed by two rows for each token of a block."""
+
+
+@kernel
+def train_blocks(
+    matrix: Floats, design: Design, scratch: Scratch, blocks: int, rate: float, tile: Panel
+) -> tuple[float, float]:
+    """Step through the blocks in `scratch`. Returns the summed loss, and the weight of the predictions in it."""
+    ends, step, width = scratch.ends, scratch.step, matrix.shape[1]
+    composed = design.cbow or len(design.parts) > 0
+    loss, predictions, drawn = 0.0, 0.0, np.int64(0)
+    for block in range(blocks):
+        start, size = np.int64(ends[block]), np.int64(ends[block + 1] - ends[block])
+        if size < 2:
+            continue
+        later = min(block + AHEAD, blocks - 1)
+        upcoming = _list_upcoming(design, scratch, ends[later], ends[later + 1], drawn, size, width)
+        for m in range(np.uint64(size)):
+            own = _input(design, scratch, scratch.kept[np.uint64(start) + m])
+            step.sources[m] = (scratch.spare + 1 + 2 * np.int64(m) if composed else own) * width
+            step.sinks[m] = step.sources[m] + width * composed
+        for m in range(np.uint64(size), np.uint64(size + len(tile))):
+            step.sources[m] = step.sinks[m] = scratch.spare * width
+        if composed:
+            _compose(matrix, design, scratch, start, size)
+
+        true = 1.0 if design.cbow else design.pair_weight * (size - 1)  # predictions by each hidden vector
+        targets = 0
+        for first in range(0, size, len(tile)):
+            # A CBOW vector predicts only its own token; a skip-gram vector all the others.
+            if design.cbow or not first:
+                low, high = (first, min(size, first + len(tile))) if design.cbow else (0, size)
+                targets = _list_true(design, scratch, start, low, high, width)
+                targets = _list_noise(design, scratch, targets, drawn, design.noise_counts[size], true, width)
+            _fill_weights(design.cbow, scratch, first, size, targets, tile)
+            loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, tile)
+
+        if composed:
+            _distribute(matrix, design, scratch, start, size)
+        predictions += true * size
+        drawn += design.fresh_counts[size]
+    return loss, predictions
+
+
+@inlined
+def _input(design: Design, scratch: Scratch, row: int) -> int:
+    return row + scratch.private * (row < design.hot)
+
+
+@inlined
+def _output(design: Design, scratch: Scratch, key: int) -> int:
+    return key + design.outputs + (scratch.private + design.hot - design.outputs) * (key < design.hot)
+
+
+@inlined
+def _span(ends: Longs, key: int, skip: int = 0) -> range:
+    return range(np.uint64(ends[np.uint64(key)] + skip), np.uint64(ends[np.uint64(key + 1)]))
+
+
+@inlined
+def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int, width: int) -> int:
+    """As targets, the outputs or paths of the block's tokens from `low` to `high`."""
+    targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
+    t, weight = np.uint64(0), 1.0 if design.cbow else design.pair_weight
+    for m in range(low, high):
+        key = scratch.kept[np.uint64(start + m)]
+        if design.negative:
+            targets[t], signs[t], owners[t] = _output(design, scratch, key) * width, weight, m
+            t += np.uint64(1)
+        else:
+            for at in _span(design.path_ends, key):
+                targets[t] = _output(design, scratch, design.paths[at]) * width
+                signs[t], owners[t] = weight * design.turns[at], m
+                t += np.uint64(1)
+    return np.int64(t)
+
+
+@inlined
+def _list_noise(design: Design, scratch: Scratch, t: int, drawn: int, count: int, true: float, width: int) -> int:
+    """Append noise keys that together weigh `negative` for each true one."""
+    for k in range(count):
+        scratch.step.targets[np.uint64(t + k)] = _output(design, scratch, scratch.noise[np.uint64(drawn + k)]) * width
+    for k in range(0, count, LANES):
+        store(scratch.signs, t + k, splat(-true * design.negative / count, ONE))
+        store(scratch.owners, t + k, splat(-1, ONE))
+    store(scratch.signs, t + count, splat(0, ONE))  # padding, whose rows are left over from earlier blocks
+    return t + count
+
+
+@inlined
+def _fill_weights(cbow: bool, scratch: Scratch, first: int, size: int, targets: int, tile: Panel) -> None:
+    one = splat(1, ONE)
+    for group in range(0, targets, LANES):
+        signs, owners = load(scratch.signs, group, ONE), load(scratch.owners, group, ONE)
+        for m in range(len(tile)):
+            other = minimum(sign_of(owners - splat(first + m, ONE), one), one)  # 0 for the token's own targets, else 1
+            share = one - minimum(other, owners + one) if cbow else other
+            store(scratch.step.weights, group * len(tile) + m * LANES, signs * share * splat(first + m < size, ONE))
+
+
+@inlined
+def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, drawn: int, size: int, width: int) -> int:
+    """The rows of a later block's tokens, and as many later noise keys as this block uses up."""
+    rows, u = scratch.step.upcoming, np.uint64(0)
+    for place in range(np.uint64(start), np.uint64(stop)):
+        key = scratch.kept[place]
+        if len(design.parts):
+            for at in _span(design.part_ends, key):
+                rows[u] = _input(design, scratch, design.parts[at]) * width
+                u += np.uint64(1)
+        else:
+            rows[u] = _input(design, scratch, key) * width
+            u += np.uint64(1)
+        if design.negative:
+            rows[u] = _output(design, scratch, key) * width
+            u += np.uint64(1)
+        else:
+            for at in _span(design.path_ends, key, _CACHED_LEVELS):
+                rows[u] = _output(design, scratch, design.paths[at]) * width
+                u += np.uint64(1)
+    later = drawn + design.noise_counts[-1] + (AHEAD - 1) * design.fresh_counts[-1]
+    for at in range(np.uint64(later), np.uint64(later + design.fresh_counts[size])):
+        rows[u] = _output(design, scratch, scratch.noise[at]) * width
+        u += np.uint64(1)
+    return np.int64(u)
+
+
+@inlined
+def _compose(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+    """Fill the sources and clear the sinks. A token is the mean of its rows; CBOW takes the mean of the others."""
+    step, width, zero, share = scratch.step, matrix.shape[1], splat(0, ONE), splat(1 / (size - 1), ONE)
+    for column in range(0, width, LANES):
+        everyone = zero
+        for m in range(np.uint64(size)):
+            key = scratch.kept[np.uint64(start) + m]
+            if len(design.parts):
+                token = zero
+                for at in _span(design.part_ends, key):
+                    token += load(matrix, _input(design, scratch, design.parts[at]) * width + column, ONE)
+                token *= splat(np.float32(1) / np.float32(design.part_ends[key + 1] - design.part_ends[key]), ONE)
+            else:
+                token = load(matrix, _input(design, scratch, key) * width + column, ONE)
+            everyone += token
+            store(matrix, step.sources[m] + column, token)
+            store(matrix, step.sinks[m] + column, zero)
+        for m in range(np.uint64(size * design.cbow)):
+            at = step.sources[m] + column
+            store(matrix, at, (everyone - load(matrix, at, ONE)) * share)
+
+
+@inlined
+def _distribute(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+    """As in word2vec and fastText, each row that went into a hidden vector takes the whole of its step."""
+    sinks, width = scratch.step.sinks, matrix.shape[1]
+    for column in range(0, width, LANES):
+        everyone = splat(0, ONE)
+        for m in range(np.uint64(size * design.cbow)):
+            everyone += load(matrix, sinks[m] + column, ONE)
+        for m in range(np.uint64(size)):
+            key, own = scratch.kept[np.uint64(start) + m], load(matrix, sinks[m] + column, ONE)
+            change = everyone - own if design.cbow else own
+            if len(design.parts):
+                for part in _span(design.part_ends, key):
+                    at = _input(design, scratch, design.parts[part]) * width + column
+                    store(matrix, at, load(matrix, at, ONE) + change)
+            else:
+                at = _input(design, scratch, key) * width + column
+                store(matrix, at, load(matrix, at, ONE) + change)
