@@ -52,13 +52,15 @@ def publish(
     version = write_version(job.scratch / "version", embedding, provenance.model_copy(update={"timings": timings}))
     checks = _check(job, promote, version, scores, live) if isinstance(promote, Gate) else None
 
-    def conclude(live_now: int | None, first: bool = True) -> dict[str, Any]:
+    def conclude(live_now: int | None, first: bool) -> dict[str, Any]:
         if checks is None:
-            return {"live": bool(promote) or (first and live_now is None)}
+            return {"live": bool(promote) or first}
         gate = verdict([*checks, *check_unchanged(live.number if live else None, live_now)])
         return {"live": gate["passed"], "gate": gate | {"compared_with": live.ref if live else None}}
 
-    return job.publish(model, version, [*known_scores, *scores], conclude)
+    renewed = {(found.kind, found.dataset) for found in scores}
+    kept = [known for known in known_scores if (known.kind, known.dataset) not in renewed]
+    return job.publish(model, version, kept + scores, conclude)
 
 
 def _score_each(

@@ -99,8 +99,9 @@ def _cosine_lost(hits: Hits, vectors: Floats, rows: Longs, neighbors: Longs) -> 
     for start in range(0, len(rows), _BLOCK):
         block = slice(start, start + _BLOCK)
         cosines[block] = np.vecdot(unit(vectors[rows[block, None]]), unit(vectors[neighbors[block]]))
-    lost: Floats = np.sum(hits.scores - cosines, axis=1, where=neighbors >= 0)
-    return lost / np.maximum(1, (neighbors >= 0).sum(axis=1, dtype=np.float32))
+    known = neighbors >= 0
+    lost: Floats = np.sum(hits.scores - cosines, axis=1, where=known) / np.maximum(1, known.sum(axis=1))
+    return lost
 
 
 def _names(keys: Keys, rows: Longs) -> list[str]:

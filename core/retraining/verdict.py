@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from core.evaluation.comparison import compare
+from core.evaluation.comparison import Comparison, compare
 from core.evaluation.tasks import Score
 from core.retraining.diff import diff
 from core.retraining.gate import Gate
@@ -18,6 +18,11 @@ class Check(BaseModel):
     value: float | None
     passed: bool
     message: str
+
+
+def compare_with_any(earlier: Sequence[Score], score: Score) -> Comparison | None:
+    """With whichever of `earlier` is of the same task."""
+    return next(filter(None, (compare(other, score) for other in earlier)), None)
 
 
 def check_scores(gate: Gate, scores: Sequence[Score]) -> Iterator[Check]:
@@ -37,7 +42,7 @@ def check_drops(gate: Gate, scores: Sequence[Score], live_scores: Sequence[Score
     if not scores:
         yield _check("max_score_drop", "The score", None, gate.max_score_drop, "Give the job tasks to `evaluate`.")
     for score in scores:
-        both = next(filter(None, (compare(live_score, score) for live_score in live_scores)), None)
+        both = compare_with_any(live_scores, score)
         drop = None if both is None or both.first is None or both.second is None else both.first - both.second
         why = "The two versions share too few questions." if both else "The live version could not take this task."
         yield _check("max_score_drop", f"The drop in the {_title(score)}", drop, gate.max_score_drop, why)

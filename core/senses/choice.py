@@ -1,5 +1,6 @@
 """A key's senses, and which of them a context calls for. A key that was not split has one sense: its plain vector."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,8 @@ import numpy as np
 from core.arrays import Floats
 from core.embedding import Embedding
 from core.errors import Invalid, NotFound
+from core.search.scan import unit
 from core.senses.table import Senses
-
-_SHARPNESS = 10.0
 
 
 def require_senses(embedding: Embedding) -> Senses:
@@ -39,22 +39,33 @@ def sense_vector(embedding: Embedding, row: int, sense: int) -> Floats:
 
 def sense_probabilities(embedding: Embedding, row: int, before: Sequence[str], after: Sequence[str]) -> Floats:
     """(senses,), given the tokens on either side of the key. If none of them is known, the senses' shares."""
-    senses = embedding.senses
-    if senses is None or len(centroids := senses.centroids[senses.of(row)]) < 2:
+    if embedding.senses is None:
         return np.ones(1, np.float32)
-    rows = embedding.keys.rows_of([*before[-senses.window :], *after[: senses.window]])
-    rows = rows[(rows >= 0) & (rows != row)]
-    context = senses.context_weights[rows] @ embedding.vectors[rows]
-    if not context.any():
-        return senses.shares[senses.of(row)]
-    odds: Floats = np.exp(_SHARPNESS * (centroids @ context) / np.linalg.norm(context))
-    return odds / np.float32(odds.sum())
+    nearness = embedding.senses.space.nearness
+    before, after = before[::-1][: len(nearness)], after[: len(nearness)]
+    return _weigh(embedding, row, [*before, *after], np.append(nearness[: len(before)], nearness[: len(after)]))
 
 
 def disambiguate(embedding: Embedding, row: int, context: str) -> tuple[int, Floats]:
     """The id of the sense that fits a text, which need not hold the key, and the probability of each sense."""
     require_senses(embedding)
     tokens, key = embedding.tokenizer.tokens(context), embedding.keys[row]
-    place = tokens.index(key) if key in tokens else len(tokens) // 2
-    probabilities = sense_probabilities(embedding, row, tokens[:place], tokens[place + (key in tokens) :])
+    if key in tokens:
+        place = tokens.index(key)
+        probabilities = sense_probabilities(embedding, row, tokens[:place], tokens[place + 1 :])
+    else:
+        counted = Counter(tokens)
+        probabilities = _weigh(embedding, row, list(counted), np.array([*counted.values()], np.float32))
     return int(probabilities.argmax()), probabilities
+
+
+def _weigh(embedding: Embedding, row: int, tokens: list[str], nearness: Floats) -> Floats:
+    senses = require_senses(embedding)
+    if len(centroids := senses.centroids[senses.of(row)]) < 2:
+        return np.ones(1, np.float32)
+    rows = np.array([-1 if (found := embedding.row(token)) is None else found for token in tokens], np.int64)
+    known = (rows >= 0) & (rows != row)
+    context = unit(nearness[known] @ senses.space.terms(embedding.vectors, rows[known]))
+    scores = senses.space.sharpness * (centroids @ context)
+    odds: Floats = senses.shares[senses.of(row)] * np.exp(scores - scores.max())
+    return odds / np.float32(odds.sum())

@@ -6,6 +6,32 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Bytes, Floats, Longs
+from core.search.scan import unit
+
+_SHARPNESS = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class ContextSpace:
+    """A context is the direction of Σ nearness · `terms`, over the tokens on both sides of a key but the key itself."""
+
+    weights: Floats
+    """(size,), from each key's idf."""
+    nearness: Floats
+    """The weight of a token at distance 1, 2, … as far as a context reaches."""
+    mean: Floats
+    whitening: Floats
+    """(dim, dim). Without it, the corpus's few broadest topics would drown the directions that tell senses apart."""
+    spread: float
+    """The root mean square of the cosine between two random contexts: the scale for any cosine here."""
+
+    @property
+    def sharpness(self) -> float:
+        """P(sense | context) ∝ share · exp(sharpness · cos(context, centroid))"""
+        return _SHARPNESS / self.spread
+
+    def terms(self, vectors: Floats, rows: Longs) -> Floats:
+        return (self.weights[rows, None] * (unit(vectors[rows]) - self.mean)) @ self.whitening
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +49,7 @@ class Senses:
     example_text: Bytes
     example_offsets: Longs
     """Sense i's examples are the lines of UTF-8 in example_text[example_offsets[i]:example_offsets[i + 1]]."""
-    context_weights: Floats
-    """(size,), what each key's vector is multiplied by when it is summed into a context."""
-    window: int
-    """How many tokens on each side make a context."""
+    space: ContextSpace
 
     def of(self, row: int) -> slice:
         """Where this key's senses are. Empty for a key that the senses job left out."""
@@ -37,4 +60,6 @@ class Senses:
         return text.split("\n") if text else []
 
     def rotated(self, rotation: Floats) -> Self:
-        return replace(self, vectors=self.vectors @ rotation, centroids=self.centroids @ rotation)
+        # The whitening undoes the rotation, so contexts and centroids stay where they were.
+        space = replace(self.space, mean=self.space.mean @ rotation, whitening=rotation.T @ self.space.whitening)
+        return replace(self, vectors=self.vectors @ rotation, space=space)

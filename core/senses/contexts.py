@@ -1,0 +1,116 @@
+"""The contexts of a corpus's tokens, as unit vectors."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Ids, Longs
+from core.compiled import inlined, kernel
+from core.corpus import Corpus
+from core.search.scan import unit
+from core.senses.table import ContextSpace
+from core.simd import LANES, ONE, Panel, aligned_zeros, dot_lanes, load, panel_for, splat, store, total
+
+_REACH = 30  # tokens on each side
+_DECAY = 0.9  # nearness = distance ** -_DECAY
+_IDF_POWER = 0.75
+_RANDOM_CONTEXTS = 30_000
+_VARIANCE_FLOOR = 0.15  # of the mean variance, so that whitening does not blow up directions that hold only noise
+_BLOCK = 1 << 14
+
+
+class Text(NamedTuple):
+    tokens: Ids
+    offsets: Longs
+    rows: Ids
+    """The model's row for each token id, or `size` for a token that it lacks."""
+    terms: Floats
+    """(size + 1, width): each key's term in a context, then zeros."""
+    nearness: Floats
+
+
+def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> tuple[ContextSpace, Text, Panel]:
+    """Fit the space to a corpus in which each key occurs `counts` times. Returns it with what the kernels need."""
+    size, dim = vectors.shape
+    panel, width = panel_for(dim, live_panels=2)
+    nearness = np.arange(1, _REACH + 1, dtype=np.float32) ** -_DECAY
+    # Read-only whatever their source, so that one compiled signature serves all.
+    tokens, offsets = corpus.tokens.view(), corpus.offsets.view()
+    tokens.flags.writeable = offsets.flags.writeable = False
+    text = Text(tokens, offsets, rows, aligned_zeros(size + 1, width), nearness)
+
+    documents = np.bincount(rows, corpus.vocabulary.documents, size + 1)[:size]
+    # A corpus of a few very long lines has no idf to speak of, so each stretch of two reaches counts as a line.
+    lines = max(corpus.lines, len(tokens) / (2 * _REACH))
+    if corpus.lines < lines / 10:
+        documents = lines * -np.expm1(-counts / lines)
+    else:
+        lines = corpus.lines
+    weights = (np.log((2 + lines) / (1 + documents)) ** _IDF_POWER).astype(np.float32)
+    blocks = [np.arange(start, min(size, start + _BLOCK)) for start in range(0, size, _BLOCK)]
+    mass = (counts * weights / (counts @ weights)).astype(np.float32)
+    mean = np.sum([mass[block] @ unit(vectors[block]) for block in blocks], axis=0)
+
+    plain = ContextSpace(weights, nearness, mean, np.eye(dim, dtype=np.float32), spread=1)
+    for block in blocks:
+        text.terms[block, :dim] = plain.terms(vectors, block)
+    places = np.sort(np.random.default_rng(0).integers(len(tokens), size=min(len(tokens), _RANDOM_CONTEXTS)))
+    random = contexts_at(text, places, panel)[:, :dim]
+    variances, axes = np.linalg.eigh((random.T @ random).astype(np.float64) / len(random))
+    whitening = (axes / np.sqrt(variances + _VARIANCE_FLOOR * variances.mean() + 1e-9)).astype(np.float32)
+    for block in blocks:
+        text.terms[block, :dim] = text.terms[block, :dim] @ whitening
+    random = unit(random @ whitening)
+    spread = max(float(np.linalg.norm(random.T @ random)) / len(random), 1 / dim)
+    return replace(plain, whitening=whitening, spread=spread), text, panel
+
+
+def contexts_at(text: Text, places: Longs, panel: Panel) -> Floats:
+    """(places, width). A token with no known token near it has a zero row."""
+    contexts = np.empty((len(places), text.terms.shape[1]), np.float32)
+    _write_contexts(text, places, np.searchsorted(text.offsets, places, side="right") - 1, contexts, panel)
+    return contexts
+
+
+@kernel
+def _write_contexts(text: Text, places: Longs, lines: Longs, out: Floats, panel: Panel) -> None:
+    for index in range(len(places)):
+        write_context(text, places[index], lines[index], out, index, panel)
+
+
+@inlined
+def write_context(text: Text, place: int, line: int, out: Floats, index: int, panel: Panel) -> bool:
+    """Put one token's context in out[index], and say whether it has one."""
+    tokens, offsets, rows, terms, nearness = text
+    width, stride = terms.shape[1], len(panel) * LANES
+    start, stop = max(offsets[line], place - len(nearness)), min(offsets[line + 1], place + len(nearness) + 1)
+    for column in range(0, width, stride):
+        context = splat(0, panel)
+        for other in range(np.uint64(start), np.uint64(stop)):
+            if tokens[other] != tokens[place]:
+                term = load(terms, rows[np.uint32(tokens[other])] * width + column, panel)
+                context += splat(nearness[np.uint64(abs(np.int64(other) - place) - 1)], panel) * term
+        store(out, index * width + column, context)
+    length = np.sqrt(dot(out, index, out, index, panel))
+    if length > 0:
+        for at in range(index * width, (index + 1) * width, stride):
+            store(out, at, load(out, at, panel) * splat(1 / length, panel))
+    return bool(length > 0)
+
+
+@inlined
+def dot(a: Floats, a_row: int, b: Floats, b_row: int, panel: Panel) -> float:
+    width, lanes = a.shape[1], splat(0, ONE)
+    for column in range(0, width, len(panel) * LANES):
+        lanes += dot_lanes(load(a, a_row * width + column, panel), load(b, b_row * width + column, panel))
+    product: float = total(lanes)
+    return product
+
+
+@inlined
+def add_row(out: Floats, out_row: int, factor: float, source: Floats, source_row: int, panel: Panel) -> None:
+    width = out.shape[1]
+    for column in range(0, width, len(panel) * LANES):
+        step = splat(factor, panel) * load(source, source_row * width + column, panel)
+        store(out, out_row * width + column, load(out, out_row * width + column, panel) + step)

@@ -1,0 +1,32 @@
+"""Training sense vectors while the plain keys stand still.
+
+A word's vector is close to a linear function of the mean of its contexts (Arora et al. 2018, Khodak et al. 2018).
+Least squares learns that function from the plain keys, and it is then applied to each sense's contexts. This needs
+no output vectors, so it serves every algorithm, and imported vectors too.
+"""
+
+import numpy as np
+
+from core.arrays import Floats, Longs
+
+_RIDGE = 0.3  # of the mean variance
+_STRIDE = 0.7  # a cluster holds only the contexts nearest its centroid, so its mean overstates the difference
+
+
+def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) -> Floats:
+    """(senses, dim), given the key of each sense, in ascending order, and the sum and number of its contexts."""
+    rows, firsts, key_of = np.unique(owners, return_index=True, return_inverse=True)
+    key_sizes = np.add.reduceat(sizes, firsts)
+    key_means = np.add.reduceat(sums, firsts) / np.maximum(key_sizes, 1)[:, None]
+
+    trust = np.minimum(key_sizes, 300) / np.minimum(key_sizes, 300).sum()  # past that, a mean is about exact
+    centred = key_means - trust @ key_means
+    weighted = centred.T * trust
+    covariance = weighted @ centred
+    ridge = (_RIDGE * covariance.diagonal().mean() + 1e-12) * np.eye(len(covariance))
+    linear_map = np.linalg.solve(covariance + ridge, weighted @ vectors[rows])
+
+    # From the key's own vector, so that what the map cannot explain is kept, and a sole sense is the key itself.
+    differences = sums / np.maximum(sizes, 1)[:, None] - key_means[key_of]
+    fitted: Floats = vectors[owners] + (_STRIDE * differences @ linear_map).astype(np.float32)
+    return fitted
