@@ -1,11 +1,11 @@
 """Tables of events to sequences of items: grouped, in order of time, and split at pauses. DuckDB sorts past memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,13 +15,17 @@ from core.source import Source
 from core.text.blocks import Items, count_titles, table_of
 from core.text.reader import Events, Reader
 from core.text.streams import Advance
+from core.text.tables import Table
 from core.text.times import Clock, read_clock
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
 _SORT_MEMORY = 1 << 28  # for each thread; the rest spills to disk
 _BLOCK_EVENTS = 1 << 18
+_NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
+_SPOOLED = {"row": "int64", "item": "string", "owner": "string", "time": "string"}
 
 
 def read_events(
@@ -41,55 +45,37 @@ def read_events(
     """
     import duckdb
 
-    assert reader.events
-    with TemporaryDirectory(dir=scratch) as spill:
-        memory = min(_SORT_MEMORY * threads, limits.max_job_memory // 2)
-        config = {
-            "threads": max(1, memory // _SORT_MEMORY),
-            "memory_limit": f"{memory}B",
-            "temp_directory": spill,
-            "autoinstall_known_extensions": False,
-        }
-        try:
-            with duckdb.connect(config=config) as db:  # type: ignore[arg-type]
-                db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                clocks = [
-                    _load(db, n, source, reader, limits, tally, advance, head) for n, source in enumerate(sources)
-                ]
-                yield from _sequences(db, reader.events, clocks, tally, advance)
-        except duckdb.OutOfMemoryException as error:
-            message = (
-                "Sorting the events ran out of memory or disk. Free disk space, or raise EMBEDLOOM_MAX_JOB_MEMORY."
-            )
-            raise TooLarge("out_of_memory", message, limit=limits.max_job_memory) from error
+    events = reader.events
+    assert events
+    memory = min(_SORT_MEMORY * threads, limits.max_job_memory // 2)
+    config = {"threads": max(1, memory // _SORT_MEMORY), "memory_limit": f"{memory}B"} | _NO_DOWNLOADS
+    try:
+        with TemporaryDirectory(dir=scratch) as spill, duckdb.connect(config=config | {"temp_directory": spill}) as db:
+            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            clocks = []
+            for number, source in enumerate(sources):
+                table, path = table_of(source, reader, limits), Path(spill, f"events_{number}")
+                count_titles(table, tally)
+                _spool(islice(_whole_rows(table, events, tally, advance), 1 if head else None), path)
+                db.read_parquet(str(path), hive_partitioning=False).create_view(path.name)
+                clocks.append(read_clock(db, path.name, source.name, events, guess=head))
+            yield from _sequences(db, events, clocks, tally, advance)
+    except duckdb.OutOfMemoryException as error:
+        message = "Sorting the events ran out of memory or disk. Free disk space, or raise EMBEDLOOM_MAX_JOB_MEMORY."
+        raise TooLarge("out_of_memory", message, limit=limits.max_job_memory) from error
 
 
-def _load(
-    db: "DuckDBPyConnection",
-    number: int,
-    source: Source,
-    reader: Reader,
-    limits: Limits,
-    tally: Counter[str],
-    advance: Advance | None,
-    head: bool,
-) -> Clock:
-    """Fill the table events_NUMBER with the rows that have all their cells, and count the others."""
+def _whole_rows(table: Table, events: Events, tally: Counter[str], advance: Advance | None) -> Iterator["pa.Table"]:
+    """The number, item, group and time of each row that has them all. The others are counted."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    events = reader.events
-    assert events
-    table = table_of(source, reader, limits)
-    count_titles(table, tally)
     columns = {"item": events.item, "group": events.group} | ({} if events.time is None else {"time": events.time})
-    name = f"events_{number}"
-    db.execute(f"CREATE TABLE {name} (row BIGINT, item TEXT, owner TEXT, time TEXT)")
     rows = 0
-    for arrays in islice(table.batches(list(columns.values()), advance), 1 if head else None):
+    for arrays in table.batches(list(columns.values()), advance):
         if lists := [column for column, cells in zip(columns.values(), arrays, strict=True) if cells.type != "string"]:
-            message = f"Column {lists[0]!r} of {source.name} holds lists. Read it with `column` instead of `events`."
-            raise Invalid("wrong_column_type", message, dataset=source.name)
+            message = f"Column {lists[0]!r} of {table.source.name} holds lists. Read it with `column`, not `events`."
+            raise Invalid("wrong_column_type", message, dataset=table.source.name)
         trimmed = [pc.utf8_trim_whitespace(cells.fill_null("")) for cells in arrays]
         blank = np.array([pc.binary_length(cells).to_numpy() == 0 for cells in trimmed])
         kept = np.ones(len(arrays[0]), np.bool_)
@@ -98,11 +84,19 @@ def _load(
             tally[reason] += int((kept & dropped).sum())
             kept &= ~dropped
         times = pa.nulls(len(kept), pa.string()) if events.time is None else trimmed[2]
-        batch = pa.table([rows + 1 + np.arange(len(kept)), *arrays[:2], times], list("abcd"))
-        db.from_arrow(batch.filter(kept)).insert_into(name)
+        tally["rows_read"] += len(kept)
+        yield pa.table([rows + 1 + np.arange(len(kept)), *arrays[:2], times], list(_SPOOLED)).filter(kept)
         rows += len(kept)
-    tally["rows_read"] += rows
-    return read_clock(db, name, source.name, events, guess=head)
+
+
+def _spool(batches: Iterable["pa.Table"], path: Path) -> None:
+    """A file is written several times faster than a table is filled, and leaves the memory to the sort."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(path, pa.schema(_SPOOLED), use_dictionary=False, write_statistics=False) as file:
+        for batch in batches:
+            file.write_table(batch)
 
 
 def _sequences(
@@ -117,10 +111,13 @@ def _sequences(
         f"FROM events_{number}"
         for number, clock in enumerate(clocks)
     )
+    db.execute(f"""
+        CREATE TABLE owners AS
+        SELECT owner, row_number() OVER (ORDER BY min(moment), owner) AS place FROM ({timed}) GROUP BY owner
+    """)
     query = f"""
-        SELECT item, owner, moment, early, late
-        FROM ({timed}) JOIN (SELECT owner, min(moment) AS began FROM ({timed}) GROUP BY owner) USING (owner)
-        ORDER BY began, owner, moment, file, row
+        SELECT item, place, moment, early, late FROM ({timed}) JOIN owners USING (owner)
+        ORDER BY place, moment, file, row
     """
     gap = 60 * (events.gap_minutes or np.inf)
     last = None  # the event before this batch
@@ -133,7 +130,7 @@ def _sequences(
             advance(0)
         if len(batch):
             chain = pa.concat_batches([batch[:1] if last is None else last, batch])
-            moved = pc.not_equal(chain["owner"][1:], chain["owner"][:-1]).to_numpy(zero_copy_only=False)
+            moved = np.diff(chain["place"].to_numpy()) != 0
             yield Items(batch["item"], np.flatnonzero(moved | (np.diff(chain["moment"].to_numpy()) > gap)))
             last = batch[-1:]
     yield Items(pa.array([], pa.string()), np.zeros(int(last is not None), np.int64))

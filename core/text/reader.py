@@ -84,8 +84,6 @@ class Reader(Schema):
     events: Events | None = None
     """Read a table of events as sequences of items."""
 
-    _known = staticmethod(_known)
-
     @property
     def phrase_settings(self) -> PhraseSettings | None:
         return PhraseSettings() if self.phrases is True else self.phrases or None

@@ -1,9 +1,10 @@
 """A block of text to tokens, quickly.
 
 Compiled code splits it at ASCII whitespace into pieces, and only the distinct pieces are tokenised. Of those, most are
-a plain ASCII word with perhaps some punctuation around it; the others go through the tokenizer, all in one call.
+a plain ASCII word with perhaps some punctuation around it; the others go through the tokenizer, many in one call.
 """
 
+import io
 from functools import cache
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from core.text.interning import PADDING, KeyTable, Places, Spans, padded
 from core.text.tokenizer import spaced
 
 _SPACE = np.array([byte < 128 and chr(byte).isspace() for byte in range(256)], np.uint8)
+_PAGE_BYTES = 1 << 18  # for each call of the tokenizer, whose strings take many times the room
 _NEWLINE = ord("\n")
 # Kinds of byte. An edge is dropped from either end of a piece; a link is too, but stays between two letters.
 _HARD, _LETTER, _EDGE, _LINK = range(4)
@@ -56,7 +58,9 @@ def _tokens_of(pieces: Spans, size: int, tokenizer: str) -> tuple[Spans, Ids]:
     text, starts, stops = pieces.text[: size + PADDING], pieces.starts.copy(), pieces.stops.copy()
     hard, lines = np.zeros(len(starts), np.bool_), np.empty(size + len(starts), np.uint8)
     used = _simplify(text, starts, stops, *_byte_rules(tokenizer), hard, lines)
-    found, breaks = _split(spaced(lines[:used].tobytes().decode(), tokenizer).encode())
+    unread = io.BytesIO(lines[:used].tobytes())
+    pages = iter(lambda: b"".join(unread.readlines(_PAGE_BYTES)), b"")
+    found, breaks = _split(b"".join(spaced(page.decode(), tokenizer).encode() for page in pages))
     sizes = (stops > starts).astype(np.int32)
     sizes[hard] = np.diff(breaks, prepend=0)
     from_hard = hard.repeat(sizes)

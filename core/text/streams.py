@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, cast
 
@@ -93,14 +94,19 @@ def open_text(
         yield text
 
 
-def lines(source: Source, limits: Limits, encoding: str = "utf-8", advance: Advance | None = None) -> Iterator[str]:
+def lines(source: Source, limits: Limits, encoding: str = "utf-8") -> Iterator[str]:
     """Every line, with its "\\n"."""
+    return chain.from_iterable(pages(source, limits, encoding))
+
+
+def pages(source: Source, limits: Limits, encoding: str, advance: Advance | None = None) -> Iterator[list[str]]:
+    """The lines, some at a time."""
     with open_text(source, limits, encoding, advance) as text:
-        while line := text.readline(_LONGEST_LINE):
-            if len(line) == _LONGEST_LINE:
+        while page := text.read(1 << 16):
+            if len(rest := text.readline(_LONGEST_LINE)) == _LONGEST_LINE:
                 message = f"{source.name} has a line of over {_LONGEST_LINE:,} characters. Put each row on its own."
                 raise TooLarge("line_too_long", message, dataset=source.name, limit=_LONGEST_LINE)
-            yield line
+            yield io.StringIO(page + rest).readlines()
 
 
 def blocks(source: Source, limits: Limits, encoding: str = "utf-8", advance: Advance | None = None) -> Iterator[bytes]:

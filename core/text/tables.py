@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -81,9 +81,11 @@ class Table(ABC):
     def _read_head(self, wanted: Sequence[str]) -> None: ...
 
     def _lines(self, advance: Advance | None = None) -> Iterator[str]:
-        for line in streams.lines(self.source, self._limits, self._encoding, advance):
-            self._bytes_read += len(line)
-            yield line
+        def counted(page: list[str]) -> list[str]:
+            self._bytes_read += sum(map(len, page))
+            return page
+
+        return chain.from_iterable(map(counted, streams.pages(self.source, self._limits, self._encoding, advance)))
 
     def _head(self) -> list[str]:
         head = next(self._in_batches(islice(self._lines(), _HEAD_LINES)), [])

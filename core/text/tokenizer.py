@@ -12,8 +12,10 @@ from core.text.reader import Reader
 
 # Before NFKC, which would glue ™ to its word as "TM" and turn ´ into a space.
 _RESPELT = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-", "™": " ", "℠": " ", "\u200b": " "}
+# NFKC is slow on Chinese, but skips a line that is normal already, as most are without these.
+_RESPELT |= {wide: unicodedata.normalize("NFKC", wide) for wide in "，：；（）！？…"}
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
-_HAN = regex.compile(r"\p{Han}+")
+_HAN = regex.compile(r"(\p{Han}{2,})")
 _TOKEN = regex.compile(
     r"""
     \n                                                  # kept, so that many lines take one call
@@ -41,7 +43,8 @@ def normalize(text: str, fold: bool = True) -> str:
     if not text.isascii():
         for written, plain in _RESPELT.items():
             text = text.replace(written, plain)
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text, concurrent=False))
+        lines = _INVISIBLE.sub("", text, concurrent=False).split("\n")
+        text = "\n".join([unicodedata.normalize("NFKC", line) for line in lines])
     return text.casefold().replace("i\u0307", "i") if fold else text  # İ folds to i and a second dot
 
 
@@ -51,13 +54,12 @@ def spaced(text: str, tokenizer: str, fold: bool = True) -> str:
         return "\n".join([" ".join(line.split()) for line in text.split("\n")])
     # Not concurrent: letting go of the GIL for each short match costs far more than it gains.
     text = " ".join(_TOKEN.findall(normalize(text, fold), concurrent=False))
-    return text if text.isascii() else _HAN.sub(_segment, text, concurrent=False)
+    if text.isascii() or len(parts := _HAN.split(text, concurrent=False)) == 1:
+        return text
+    from rjieba import cut
 
-
-def _segment(run: regex.Match[str]) -> str:
-    import rjieba
-
-    return " ".join(rjieba.cut(run[0]))
+    parts[1::2] = " ".join(cut("\n".join(parts[1::2]))).split(" \n ")  # in one call, which frees the GIL
+    return "".join(parts)
 
 
 def check_script(tokens: list[str]) -> None:
