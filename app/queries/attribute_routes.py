@@ -1,13 +1,12 @@
 """Setting and reading the attributes that `where` filters on."""
 
-import asyncio
 from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
 from pydantic import Field
 
-from app.dependencies import CatalogDep, NamePath, StoreDep
+from app.dependencies import NamePath, StoreDep
 from app.errors import documented
 from app.queries.requests import Key, example
 from core.errors import NotFound, TooLarge
@@ -75,9 +74,8 @@ def get_attributes(
 
 
 @router.patch("", responses=documented(TooLarge))
-async def set_attributes(
+def set_attributes(
     store: StoreDep,
-    catalog: CatalogDep,
     name: NamePath,
     changes: Annotated[dict[AttributeKey, Fields | None], Body(examples=[{"85123A": {"in_stock": False}}])],
 ) -> AttributesChanged:
@@ -85,27 +83,12 @@ async def set_attributes(
     if len(changes) > _KEYS_PER_CALL:
         message = f"One call may change {_KEYS_PER_CALL:,} keys. Split it, or upload a table and POST its name here."
         raise TooLarge("batch_too_large", message, limit=_KEYS_PER_CALL)
-    changed = await asyncio.to_thread(_merge, store, name, changes)
-    await catalog.refresh()
-    return AttributesChanged(model=name, changed=changed)
+    return AttributesChanged(model=name, changed=_merge(store, name, changes))
 
 
 @router.post("", responses=documented(TooLarge))
-async def import_attributes(
-    store: StoreDep, catalog: CatalogDep, name: NamePath, body: AttributesImport
-) -> AttributesImported:
+def import_attributes(store: StoreDep, name: NamePath, body: AttributesImport) -> AttributesImported:
     """Merge an uploaded table, of which an empty cell removes the attribute. It is checked whole before any change."""
-    imported = await asyncio.to_thread(_import, store, name, body)
-    await catalog.refresh()
-    return imported
-
-
-def _merge(store: Store, name: str, changes: attributes.Changes) -> int:
-    with store.database.write() as connection:
-        return attributes.merge(connection, name, changes)
-
-
-def _import(store: Store, name: str, body: AttributesImport) -> AttributesImported:
     with store.database.connect() as connection:
         registry.get_model(connection, name)
         dataset = datasets.get(connection, body.dataset)
@@ -117,3 +100,8 @@ def _import(store: Store, name: str, body: AttributesImport) -> AttributesImport
     return AttributesImported(
         model=name, changed=changed, rows=file.rows, rows_without_key=file.rows_without_key, columns=file.kinds
     )
+
+
+def _merge(store: Store, name: str, changes: attributes.Changes) -> int:
+    with store.database.write() as connection:
+        return attributes.merge(connection, name, changes)

@@ -109,7 +109,7 @@ def _rank(
         try:
             prepared = prepare(lookup, query)
         except EmbedloomError as error:
-            outcomes.append(error)
+            outcomes.append(error.with_traceback(None))
         else:
             outcomes.append(lookup.notes)
             groups[len(lookup.rows)].append((prepared, lookup.rows, lookup.notes))

@@ -113,7 +113,7 @@ def each(answer: Callable[[Query], dict[str, Any]], queries: Iterable[Query]) ->
         try:
             outcomes.append(answer(query))
         except EmbedloomError as error:
-            outcomes.append(error)
+            outcomes.append(error.with_traceback(None))
     return outcomes
 
 

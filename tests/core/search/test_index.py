@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from core.search.analogy import offsets
+from core.search.index import Index, build_index
+from core.search.scan import nearest
+from tests.vectors import clustered, directions
+
+SIZE = 40_000
+
+
+def index_of(vectors, folder):
+    return Index(vectors, folder, build_index(vectors, folder))
+
+
+def recall(found, true):
+    return np.mean([len(set(one) & set(other)) for one, other in zip(found.rows, true.rows, strict=True)]) / len(
+        true.rows[0]
+    )
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    vectors = clustered(SIZE, 75)  # an odd dim, which FAISS's pairs do not divide
+    vectors[5::1000] = 0
+    return index_of(vectors, tmp_path_factory.mktemp("index"))
+
+
+@pytest.mark.parametrize(("kind", "terms", "target"), [("neighbors", 1, 0.995), ("analogies", 3, 0.99)])
+def test_new_queries_meet_the_target_with_true_cosines(index, kind, terms, target):
+    rows = np.random.default_rng(77).choice(np.flatnonzero(index.scales), (600, terms))
+    queries = index.vectors[rows[:, 0]] if terms == 1 else offsets(index.vectors[rows])
+    hits = index.search(queries, 10, rows)
+    assert index.info.kind == "ivf-fastscan"
+    assert index.info.recall[kind] >= target
+    assert recall(hits, nearest(index.vectors, queries, 10, rows)) >= target
+    cosines = np.einsum("qd,qkd->qk", directions(queries), directions(index.vectors[hits.rows]))
+    np.testing.assert_allclose(hits.scores, cosines, atol=1e-6)
+
+
+def test_a_batch_gives_what_single_queries_give(index):
+    own = np.arange(10, 210)[:, None]
+    batch = index.search(index.vectors[10:210], 10, own)
+    for place, row in enumerate(own):
+        single = index.search(index.vectors[row], 10, row[None])
+        assert (single.rows == batch.rows[place]).all()
+        assert (single.scores == batch.scores[place]).all()
+
+
+@pytest.mark.parametrize("clusters", [4, 80, 180])
+def test_a_filter_that_keeps_only_distant_clusters_gives_their_best(index, clusters):
+    allowed = np.arange(SIZE) % 200 >= 200 - clusters
+    queries = index.vectors[np.r_[0:5, 6:20, 190:200]]
+    hits = index.search(queries, 10, None, allowed)
+    assert (hits.rows >= 0).all()
+    assert allowed[hits.rows].all()
+    assert recall(hits, nearest(index.vectors, queries, 10, None, allowed)) >= 0.99
+
+
+@pytest.mark.parametrize("k", [300, SIZE])
+def test_a_large_k_is_filled_but_never_with_zero_vectors(index, k):
+    hits = index.search(index.vectors[:3], k)
+    assert (hits.rows >= 0).sum(axis=1).tolist() == [min(k, SIZE - 40)] * 3
+    assert 5 not in hits.rows
+    assert recall(hits, nearest(index.vectors, index.vectors[:3], k)) >= 0.99
+
+
+def test_a_small_model_is_scanned(tmp_path):
+    assert build_index(clustered(5000, 50), tmp_path).kind == "exact"
+
+
+@pytest.mark.parametrize("shape", ["duplicates", "one direction", "sparse"])
+def test_vectors_that_compress_badly_are_still_searched_rightly(tmp_path, shape):
+    vectors = clustered(12_000, 100)
+    if shape == "duplicates":
+        vectors = vectors[np.arange(12_000) % 3]
+    elif shape == "one direction":
+        vectors = np.eye(100, dtype=np.float32)[0] * 500 + vectors
+    else:
+        vectors[np.abs(vectors) < np.abs(vectors).max(axis=1, keepdims=True) * 0.8] = 0
+    found = index_of(vectors, tmp_path).search(vectors[:200], 10)
+    assert np.mean(found.scores >= nearest(vectors, vectors[:200], 10).scores[:, -1:] - 1e-6) >= 0.995
