@@ -9,7 +9,7 @@ from core.schema import Schema
 Algorithm = Literal["skipgram", "cbow", "glove"]
 Loss = Literal["negative", "hierarchical", "softmax"]
 
-_WORD2VEC_ONLY = {"loss", "negative", "ns_exponent", "sample", "subwords", "basket"}
+_WORD2VEC_ONLY = {"loss", "negative", "ns_exponent", "sample", "subwords", "basket", "damping", "recency"}
 _NEGATIVE_ONLY = {"negative", "ns_exponent"}
 _GLOVE_ONLY = {"x_max", "alpha"}
 
@@ -49,6 +49,10 @@ class Params(Schema):
     """The greatest distance between a token and its context."""
     basket: bool = False
     """Treat each whole line or session as one window, whatever its order."""
+    damping: float = Field(0, ge=0, le=1)
+    """A line longer than the median counts (median / length) ** damping, so that huge orders do not drown the rest."""
+    recency: float = Field(0, ge=0, le=20)
+    """The first line counts exp(-recency) times as much as the last."""
     negative: int = Field(5, ge=1, le=1000)
     """Noise keys for each true one."""
     ns_exponent: float = 0.75

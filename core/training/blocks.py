@@ -9,7 +9,7 @@ import numpy as np
 
 from core.arrays import Floats, Ids, Longs
 from core.compiled import inlined, kernel
-from core.simd import LANES, ONE, Panel, load, minimum, sign_of, splat, store
+from core.simd import CACHE_LINE, LANES, ONE, Panel, load, minimum, prefetch, sign_of, splat, store
 from core.training.descent import Step, descend
 
 AHEAD = 2  # blocks between a row's prefetch and its use
@@ -22,10 +22,13 @@ class Design(NamedTuple):
     cbow: bool
     pair_weight: float
     """Skip-gram: (window + 1) / window, which makes up for the pairs that a block's edge parts."""
+    step_limit: float
+    """The most that one hidden vector's Σ |G| may be, as a multiple of the rate, so that it decays with it."""
     outputs: int
     """Key k's input row is k, and key or node k's output row is outputs + k."""
     hot: int
-    """Each thread has its own copy of this many of the first inputs and outputs."""
+    hot_inputs: int
+    """Each thread has its own copy of the first `hot` outputs, and of as many inputs from this row on."""
     negative: int
     """0 for hierarchical softmax."""
     noise_counts: Ids
@@ -37,8 +40,7 @@ class Design(NamedTuple):
     """With subwords, key k's input rows are parts[part_ends[k]:part_ends[k + 1]]. Empty without."""
     path_ends: Longs
     paths: Ids
-    turns: Floats
-    """Likewise the nodes from the root to key k, and +1 or -1 for the branch taken. Empty with negative sampling."""
+    """Likewise the steps from the root to key k: 2 · node + the child taken. Empty with negative sampling."""
 
 
 class Scratch(NamedTuple):
@@ -71,6 +73,8 @@ def train_blocks(
         if size < 2:
             continue
         later = min(block + AHEAD, blocks - 1)
+        _prefetch_lists(design.part_ends, design.parts, scratch.kept, ends[later + 1], size)
+        _prefetch_lists(design.path_ends, design.paths, scratch.kept, ends[later + 1], size)
         upcoming = _list_upcoming(design, scratch, ends[later], ends[later + 1], drawn, size, width)
         for m in range(np.uint64(size)):
             own = _input(design, scratch, scratch.kept[np.uint64(start) + m])
@@ -82,6 +86,7 @@ def train_blocks(
             _compose(matrix, design, scratch, start, size)
 
         true = 1.0 if design.cbow else design.pair_weight * (size - 1)  # predictions by each hidden vector
+        limit = design.step_limit * rate * len(tile) / (size if design.cbow else 1)  # CBOW's steps all reach each token
         targets = 0
         for first in range(0, size, len(tile)):
             # A CBOW vector predicts only its own token; a skip-gram vector all the others.
@@ -90,7 +95,7 @@ def train_blocks(
                 targets = _list_true(design, scratch, start, low, high, width)
                 targets = _list_noise(design, scratch, targets, drawn, design.noise_counts[size], true, width)
             _fill_weights(design.cbow, scratch, first, size, targets, tile)
-            loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, tile)
+            loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, limit, tile)
 
         if composed:
             _distribute(matrix, design, scratch, start, size)
@@ -101,7 +106,7 @@ def train_blocks(
 
 @inlined
 def _input(design: Design, scratch: Scratch, row: int) -> int:
-    return row + scratch.private * (row < design.hot)
+    return row + (scratch.private - design.hot_inputs) * (np.uint64(row - design.hot_inputs) < np.uint64(design.hot))
 
 
 @inlined
@@ -115,10 +120,20 @@ def _span(ends: Longs, key: int, skip: int = 0) -> range:
 
 
 @inlined
+def _prefetch_lists(ends: Longs, lists: Ids, kept: Ids, start: int, count: int) -> None:
+    """The parts or paths of some later tokens, and where those of the tokens after them lie."""
+    for place in range(np.uint64(start), np.uint64(min(start + count, len(kept) - count) if len(lists) else 0)):
+        first = ends[np.uint64(kept[place])]
+        prefetch(lists, first)
+        prefetch(lists, first + CACHE_LINE)
+        prefetch(ends, kept[place + np.uint64(count)])
+
+
+@inlined
 def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int, width: int) -> int:
     """As targets, the outputs or paths of the block's tokens from `low` to `high`."""
     targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
-    t, weight = np.uint64(0), 1.0 if design.cbow else design.pair_weight
+    t, weight = np.uint64(0), np.float32(1 if design.cbow else design.pair_weight)
     for m in range(low, high):
         key = scratch.kept[np.uint64(start + m)]
         if design.negative:
@@ -126,8 +141,8 @@ def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int
             t += np.uint64(1)
         else:
             for at in _span(design.path_ends, key):
-                targets[t] = _output(design, scratch, design.paths[at]) * width
-                signs[t], owners[t] = weight * design.turns[at], m
+                targets[t] = _output(design, scratch, design.paths[at] >> 1) * width
+                signs[t], owners[t] = -weight if design.paths[at] & 1 else weight, m
                 t += np.uint64(1)
     return np.int64(t)
 
@@ -173,7 +188,7 @@ def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, draw
             u += np.uint64(1)
         else:
             for at in _span(design.path_ends, key, _CACHED_LEVELS):
-                rows[u] = _output(design, scratch, design.paths[at]) * width
+                rows[u] = _output(design, scratch, design.paths[at] >> 1) * width
                 u += np.uint64(1)
     later = drawn + design.noise_counts[-1] + (AHEAD - 1) * design.fresh_counts[-1]
     for at in range(np.uint64(later), np.uint64(later + design.fresh_counts[size])):

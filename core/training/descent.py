@@ -60,20 +60,30 @@ class Step(NamedTuple):
 
 
 @inlined
-def descend(matrix: Floats, step: Step, first: int, targets: int, upcoming: int, rate: float, tile: Panel) -> float:
+def descend(
+    matrix: Floats, step: Step, first: int, targets: int, upcoming: int, rate: float, limit: float, tile: Panel
+) -> float:
     """Step the len(tile) hidden vectors from `first` on, an even number, and the targets, and return the loss.
 
     The targets are read up to a multiple of LANES; those past the last must be valid rows with weight 0.
+    G is scaled down if Σ |G| would pass `limit`: pairs that are stepped at once cannot see each other overshoot.
     """
-    width, loss = matrix.shape[1], splat(0, ONE)
+    width, pairs = matrix.shape[1], -(-targets // LANES) * LANES * len(tile)
     for group in range(0, targets, LANES):
         for m in range(0, len(tile), 2):
             a_low, b_low = _dot_products(matrix, step, first + m, group)
             a_high, b_high = _dot_products(matrix, step, first + m, group + LANES // 2)
             at = group * len(tile) + m * LANES
             store(step.scores, at, join(fold(join(a_low, a_high)), fold(join(b_low, b_high))))
-    for at in range(0, -(-targets // LANES) * LANES * len(tile), LANES):
-        loss += _weigh(load(step.scores, at, ONE), step.weights, at, rate)
+
+    loss = size = splat(0, ONE)
+    for at in range(0, pairs, LANES):
+        g, bits = _weigh(load(step.scores, at, ONE), load(step.weights, at, ONE), rate)
+        store(step.weights, at, g)
+        loss, size = loss + bits, size + sign_of(g, splat(1, ONE))
+    if total(size) > limit:
+        for at in range(0, pairs, LANES):
+            store(step.weights, at, load(step.weights, at, ONE) * splat(limit / total(size), ONE))
 
     for column in range(0, width, LANES):
         if column % CACHE_LINE == 0:
@@ -103,11 +113,11 @@ def _dot_products(matrix: Floats, step: Step, hidden: int, target: int) -> tuple
 
 
 @inlined
-def _weigh(scores: Any, weights: Floats, at: int, rate: float) -> Any:
-    """Turn one register of weights into G, and return the loss in bits. A NaN score gives a NaN loss."""
-    w, one = load(weights, at, ONE), splat(1, ONE)
-    against = sign_of(splat(_LOG2_E, ONE), w) * (splat(0, ONE) - scores)
+def _weigh(scores: Any, w: Any, rate: float) -> tuple[Any, Any]:
+    """G, and the loss in bits, for one register of pairs. A NaN score gives a NaN loss."""
+    zero, one = splat(0, ONE), splat(1, ONE)
+    against = sign_of(splat(_LOG2_E, ONE), w) * (zero - scores)
     bounded = minimum(maximum(against, splat(-_SATURATED, ONE)), splat(_SATURATED, ONE))
     odds = exp2(bounded)  # of being wrong
-    store(weights, at, splat(rate, ONE) * w * odds / (one + odds))
-    return sign_of(w, one) * (log2(one + odds) + maximum(splat(0, ONE), against - bounded))
+    bits = log2(one + odds) + maximum(zero, against - bounded)
+    return splat(rate, ONE) * w * odds / (one + odds), sign_of(w, one) * bits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Doubles, Floats, Ids, Longs
+from core.arrays import Doubles, Ids, Longs
 from core.compiled import kernel
 
 
@@ -13,8 +13,8 @@ def huffman_tree(frequencies: Doubles) -> Ids:
     return tree
 
 
-def paths_of(tree: Ids) -> tuple[Longs, Ids, Floats]:
-    """Key k's inner nodes from the root down are nodes[ends[k]:ends[k + 1]]; a turn is +1 to the first child."""
+def paths_of(tree: Ids) -> tuple[Longs, Ids]:
+    """Key k's steps from the root down are steps[ends[k]:ends[k + 1]], each 2 · node + the child taken."""
     size = len(tree) + 1
     slots = np.full(2 * size - 1, -1)  # where each key or node stands in tree.ravel()
     slots[tree.ravel()] = np.arange(2 * size - 2)
@@ -28,7 +28,7 @@ def paths_of(tree: Ids) -> tuple[Longs, Ids, Floats]:
     steps = np.empty(ends[-1], np.int32)
     for height, (keys, at) in enumerate(levels):
         steps[ends[keys + 1] - 1 - height] = at
-    return ends, steps // 2, (1 - 2 * (steps % 2)).astype(np.float32)
+    return ends, steps
 
 
 @kernel

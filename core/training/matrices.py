@@ -26,7 +26,9 @@ def initialise(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Float
         inputs[start.rows] = start.weights.input
         return
     # What is stored is the mean of a key's own row and its n-grams' rows: solve for the own row.
-    inputs[len(task.vocabulary) + np.searchsorted(ngrams.buckets, start.subwords.buckets)] = start.subwords.vectors
+    order = np.argsort(ngrams.buckets)
+    places = order[np.searchsorted(ngrams.buckets, start.subwords.buckets, sorter=order)]
+    inputs[len(task.vocabulary) + places] = start.subwords.vectors
     inputs[start.rows] = 0
     from_ngrams = ngrams.averaging[start.rows] @ inputs
     inputs[start.rows] = (start.weights.input - from_ngrams) * np.diff(ngrams.ends)[start.rows, None]
@@ -35,5 +37,6 @@ def initialise(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Float
 def finish(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> tuple[Weights, Subwords | None]:
     if not (ngrams and task.params.subword_settings):
         return Weights(inputs, outputs), None
-    subwords = Subwords(task.params.subword_settings, ngrams.buckets, inputs[len(task.vocabulary) :])
+    order = np.argsort(ngrams.buckets)
+    subwords = Subwords(task.params.subword_settings, ngrams.buckets[order], inputs[len(task.vocabulary) + order])
     return Weights(ngrams.averaging @ inputs, outputs), subwords

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from core.arrays import Bytes, Ids, Longs
+from core.arrays import Bytes, Doubles, Ids, Longs
 from core.compiled import kernel
 from core.params import SubwordSettings
 from core.subwords import hash_ngrams
@@ -24,6 +24,12 @@ class Ngrams:
     parts: Ids
     """Key k's rows are parts[ends[k]:ends[k + 1]]: its own, then its n-grams'."""
 
+    def most_used_first(self, frequencies: Doubles) -> "Ngrams":
+        size = len(frequencies)
+        order = np.argsort(-np.bincount(self.parts, frequencies.repeat(np.diff(self.ends)))[size:], kind="stable")
+        new_rows = np.concatenate([np.arange(size), size + np.argsort(order)], dtype=np.int32)
+        return Ngrams(self.buckets[order], self.ends, new_rows[self.parts])
+
     @cached_property
     def averaging(self) -> csr_array:
         """(keys, input rows): times the input matrix, each key's mean."""
@@ -37,6 +43,7 @@ def most_ngrams(keys: Keys, settings: SubwordSettings) -> int:
 
 
 def ngrams_of(keys: Keys, settings: SubwordSettings) -> Ngrams:
+    """With the buckets in ascending order."""
     size = len(keys)
     ends, parts = np.zeros(size + 1, np.int64), np.empty(size + most_ngrams(keys, settings), np.int32)
     word = np.empty(np.diff(keys.offsets).max() + 2, np.uint8)

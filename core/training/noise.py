@@ -19,7 +19,9 @@ _WHOLE_VECTORS = 16  # targets are scored in groups, so those that fill the last
 
 
 def is_late(params: Params, rate: float) -> bool:
-    return rate < float(os.environ.get("A", _LATE)) * params.learning_rate
+    return rate < float(os.environ.get("A", _LATE)) * params.learning_rate or bool(
+        params.subwords
+    )  # n-grams cost far more than noise
 
 
 def noise_counts(params: Params, late: bool) -> tuple[Ids, Ids]:

@@ -24,6 +24,7 @@ from core.training.trainer import Start, Task, Trainer
 from core.training.word2vec import Word2Vec
 from core.vocabulary import Vocabulary
 
+_WORST_LOSS = 10_000  # far above that of any untrained model
 _OVERHEAD = 400 << 20  # bytes: Python, Numba and the other libraries
 
 
@@ -132,7 +133,9 @@ def _run_epochs(trainer: Trainer, task: Task, corpus: Corpus, checkpoints: Check
         losses.append(loss / examples)
         last = epoch + 1 == epochs
         # Squares of anything larger would overflow in a query. NaN fails the comparison too.
-        if not np.isfinite(loss) or (last and not all(max(m.max(), -m.min()) < 1e12 for m in trainer.state.values())):
+        if not losses[-1] < _WORST_LOSS or (
+            last and not all(max(m.max(), -m.min()) < 1e12 for m in trainer.state.values())
+        ):
             message = (
                 f"Training diverged in epoch {epoch + 1}. Lower params.learning_rate from {task.params.learning_rate}."
             )

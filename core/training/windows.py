@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Doubles, Ids, Longs
+from core.arrays import Doubles, Floats, Ids, Longs
 from core.compiled import kernel
 from core.simd import prefetch
 from core.training.randomness import below, random_bits
@@ -25,6 +25,8 @@ class Text(NamedTuple):
     """(token ids, 2): the model's row, and the chance to be kept times 2 ** 31."""
     window: int
     basket: bool
+    line_chances: Floats
+    """Each line's chance to take part in an epoch. Empty if all always do."""
 
 
 class Chunks(NamedTuple):
@@ -51,7 +53,15 @@ def text_of(task: Task) -> Text:
     # Read-only whatever their source, so that one compiled signature serves all.
     tokens, offsets = task.tokens.view(), task.offsets.view()
     tokens.flags.writeable = offsets.flags.writeable = False
-    return Text(tokens, offsets, lookup, task.params.window, task.params.basket)
+    return Text(tokens, offsets, lookup, task.params.window, task.params.basket, _line_chances(task))
+
+
+def _line_chances(task: Task) -> Floats:
+    if not (task.params.damping or task.params.recency) or not len(task.tokens):
+        return np.zeros(0, np.float32)
+    lengths, age = np.diff(task.offsets), 1 - task.offsets[1:] / len(task.tokens)
+    chances = np.minimum(1, np.median(lengths) / lengths) ** task.params.damping * np.exp(-task.params.recency * age)
+    return np.asarray(chances, np.float32)
 
 
 def schedule(task: Task, start: float, stop: float) -> Chunks:
@@ -79,13 +89,15 @@ def form_blocks(text: Text, start: int, stop: int, line: int, stream: int, kept:
 
     `kept` and `ends` hold LONGEST_CHUNK + 1.
     """
-    tokens, offsets, lookup, window, basket = text
+    tokens, offsets, lookup, window, basket, line_chances = text
     for place in range(start, min(stop, start + _AHEAD)):
         prefetch(lookup, 2 * tokens[place])
     size = blocks = 0
     while start < stop:
         line += 1
         first, line_stop = size, min(stop, offsets[line])
+        if len(line_chances) and below(random_bits(stream, ~line), 1 << 24) >= line_chances[line - 1] * (1 << 24):
+            start = line_stop
         for place in range(np.uint64(start), np.uint64(line_stop)):
             prefetch(lookup, 2 * tokens[min(place + np.uint64(_AHEAD), np.uint64(stop - 1))])
             token = np.uint32(tokens[place])

@@ -1,6 +1,5 @@
 """Skip-gram and CBOW, by negative sampling or hierarchical softmax, with or without subwords."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +24,9 @@ from core.training.windows import CHUNK, LONGEST_CHUNK, Chunks, Text, form_block
 from core.vocabulary import Vocabulary
 
 _CHUNKS_A_CALL = 64  # long enough to hide Python and the merging of hot rows between calls
-_HOT_KEYS = 1024
+_HOT_KEYS, _HOT_NGRAMS = 1024, 8192
+# For one hidden vector at the first rate: about twice its usual Σ |G| at the default rate and window.
+_STEP_LIMIT, _STEP_LIMIT_A_NODE = 0.7, 0.15
 
 
 class Word2Vec:
@@ -35,16 +36,17 @@ class Word2Vec:
         self._task, params, counts = task, task.params, task.vocabulary.counts
         size, self._text = len(counts), text_of(task)
         self._threads = max(1, min(params.threads, len(task.tokens) // (4 * CHUNK)))
-        self._ngrams = ngrams_of(task.vocabulary.keys, params.subword_settings) if params.subword_settings else None
+        thinned, settings = counts * keep_chances(counts, params.sample), params.subword_settings
+        self._ngrams = ngrams_of(task.vocabulary.keys, settings).most_used_first(thinned) if settings else None
         inputs = size + (len(self._ngrams.buckets) if self._ngrams else 0)
         # The tree is shortest for the keys as they are after thinning, which is how it is used.
-        thinned = counts * keep_chances(counts, params.sample)
         self._tree = huffman_tree(thinned) if params.loss == "hierarchical" else None
         outputs = size if self._tree is None else size - 1
         self._noise_table = noise_table(counts, params.ns_exponent)
-        hot = min(int(os.environ.get("P", _HOT_KEYS)), outputs // 4) if self._threads > 1 else 0
+        hot = min(_HOT_NGRAMS, inputs - size) if self._ngrams else _HOT_KEYS
+        hot = min(hot, outputs // 4) if self._threads > 1 else 0
         self._design = self._make_design(inputs, hot)
-        self._hot_rows = np.concatenate([np.arange(hot), inputs + np.arange(hot)])
+        self._hot_rows = np.concatenate([self._design.hot_inputs + np.arange(hot), inputs + np.arange(hot)])
         self._heat = self._visits(thinned / counts.sum())
         # CBOW's tokens share noise, but have little of their paths in common.
         self._tile = ONE * (2 if self._design.cbow and self._tree is not None else 6)
@@ -62,15 +64,15 @@ class Word2Vec:
         if settings := params.subword_settings:
             ngrams = most_ngrams(vocabulary.keys, settings)
             rows, tables = rows + min(ngrams, settings.buckets) + len(vocabulary), tables + 32 * ngrams
-        rows += params.threads * (min(4 * _HOT_KEYS, len(vocabulary)) + 2 * params.window)
+        rows += params.threads * (
+            min(4 * (_HOT_NGRAMS if settings else _HOT_KEYS), len(vocabulary)) + 2 * params.window
+        )
         return 4 * rows * _padded(params.dim) + tables + params.threads * params.window * params.negative * 100
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         chunks, params = schedule(self._task, start, stop), self._task.params
         step = max(1, min(_CHUNKS_A_CALL, len(chunks.starts) // (8 * self._threads)))
-        shares = merge_shares(
-            self._heat * step * CHUNK * chunks.rates.max(initial=1e-9) * float(os.environ.get("F", 1)), self._threads
-        )
+        shares = merge_shares(self._heat * step * CHUNK * chunks.rates.max(initial=1e-9), self._threads)
         early = noise_counts(params, late=False)
         designs = {True: self._design, False: self._design._replace(noise_counts=early[0], fresh_counts=early[1])}
         for scratch in self._scratch:
@@ -93,26 +95,37 @@ class Word2Vec:
         return weights, subwords
 
     def _make_design(self, outputs: int, hot: int) -> Design:
-        params = self._task.params
-        ends, rows, turns = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32)
-        part_ends, parts = (self._ngrams.ends, self._ngrams.parts) if self._ngrams else (ends, rows)
+        params, size = self._task.params, len(self._task.vocabulary)
+        part_ends, parts = path_ends, paths = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        if self._ngrams:
+            part_ends, parts = self._ngrams.ends, self._ngrams.parts
         if self._tree is not None:
-            ends, nodes, turns = paths_of(self._tree)
-            rows = np.int32(len(self._tree) - 1) - nodes  # root first: the hottest outputs lead under both losses
-        pair_weight = 1.0 if params.basket else (params.window + 1) / params.window
-        negative = params.negative if self._tree is None else 0
+            path_ends, paths = paths_of(self._tree)
+            paths = (2 * size - 3 - paths) ^ 1  # number the nodes from the root, so that the hottest come first
+        limit = _STEP_LIMIT if self._tree is None else _STEP_LIMIT_A_NODE * float(np.log2(size))
         return Design(
-            params.algorithm == "cbow", pair_weight, outputs, hot, negative, *noise_counts(params, late=True),
-            part_ends, parts, ends, rows, turns,
-        )  # fmt: skip
+            params.algorithm == "cbow",
+            1.0 if params.basket else (params.window + 1) / params.window,
+            limit / params.learning_rate,
+            outputs,
+            hot,
+            size if self._ngrams else 0,
+            params.negative if self._tree is None else 0,
+            *noise_counts(params, late=True),
+            part_ends,
+            parts,
+            path_ends,
+            paths,
+        )
 
     def _visits(self, frequencies: Doubles) -> Doubles:
         """How often each hot row is a token's input or true target, for each token read."""
         design = self._design
-        nodes = (
-            frequencies if design.negative else np.bincount(design.paths, frequencies.repeat(np.diff(design.path_ends)))
+        inputs, outputs = (
+            np.bincount(rows, frequencies.repeat(np.diff(ends))) if len(rows) else frequencies
+            for ends, rows in ((design.part_ends, design.parts), (design.path_ends, design.paths >> 1))
         )
-        return np.concatenate([frequencies[: design.hot], nodes[: design.hot]])
+        return np.concatenate([inputs[design.hot_inputs :][: design.hot], outputs[: design.hot]])
 
     def _make_scratch(self, private: int) -> Scratch:
         design, block, tile = self._design, self._task.params.window + 1, len(self._tile)

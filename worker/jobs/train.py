@@ -48,7 +48,15 @@ def fit(request: TrainRequest, job: Job, fraction: float = 1, resumable: bool = 
     sources, phrases = [job.source(name) for name in request.datasets], base.phrases if base else None
     checkpoints = JobCheckpoints(job) if resumable else None
     if request.shards > 1:
-        raise Invalid("no_cluster", "TODO")
+        # Dask is an extra.
+        from worker.cluster import train_on_cluster
+        from worker.cluster_shard import Reading
+
+        reading, address = Reading(sources, reader, phrases, job.settings), job.settings.dask_address
+        if not address or fraction < 1:
+            cause = "cannot take a fraction of the corpus" if address else "needs EMBEDLOOM_DASK_ADDRESS on the worker"
+            raise Invalid("no_cluster", f"Training on {request.shards} shards {cause}. Leave `shards` out.")
+        trained = train_on_cluster(address, request.shards, reading, params, job.scratch, job.report, base, checkpoints)
     corpus = encoded_corpus(job, sources, reader, phrases=phrases)
     read = time.perf_counter()
     corpus = corpus.head(fraction) if fraction < 1 else corpus
