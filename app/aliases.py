@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path
 from pydantic import AfterValidator, BaseModel, Field
 from sqlalchemy import Connection
 
-from app.dependencies import NamePath, StoreDep
+from app.dependencies import STRICT_QUERY, NamePath, StoreDep
 from app.errors import documented
 from app.pages import Limit, NumberCursor, Page, page_of
 from core.errors import Conflict, NotFound
@@ -15,7 +15,7 @@ from core.schema import Schema
 from store import aliases, registry
 from store.requests.base import NAME
 
-router = APIRouter(tags=["aliases"], responses=documented(NotFound))
+router = APIRouter(tags=["aliases"], dependencies=STRICT_QUERY, responses=documented(NotFound))
 
 
 def _not_reserved(alias: str) -> str:

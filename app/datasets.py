@@ -11,13 +11,13 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
-from app.dependencies import StoreDep
+from app.dependencies import STRICT_QUERY, StoreDep
 from app.errors import documented
 from app.pages import Limit, NameCursor, Page, page_of
 from core.errors import Conflict, Invalid, NotFound, TooLarge
 from store import cleanup, datasets
 
-router = APIRouter(tags=["datasets"])
+router = APIRouter(tags=["datasets"], dependencies=STRICT_QUERY)
 
 DatasetPath = Annotated[str, Path(description="Its extension says what a file is", examples=["wiki.txt.gz"])]
 _BLOCK_BYTES = 4 * 2**20

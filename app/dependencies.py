@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
+from fastapi.exceptions import RequestValidationError
 
 from app.catalog import Catalog
 from store.store import Store
@@ -23,3 +24,13 @@ CatalogDep = Annotated[Catalog, Depends(_catalog)]
 
 RefPath = Annotated[str, Path(description="`wiki`, `wiki@3`, `wiki@latest` or `wiki@ALIAS`", examples=["wiki"])]
 NamePath = Annotated[str, Path(description="The model's name", examples=["wiki"])]
+
+
+async def _only_known_parameters(request: Request) -> None:
+    known = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
+    if unknown := sorted(request.query_params.keys() - known):
+        raise RequestValidationError([{"type": "extra_forbidden", "loc": ("query", name)} for name in unknown])
+
+
+STRICT_QUERY = [Depends(_only_known_parameters)]
+"""A router's `dependencies`, so that a misspelt parameter is refused rather than ignored."""

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
-from app.dependencies import StoreDep
+from app.dependencies import STRICT_QUERY, StoreDep
 from app.errors import Error, documented
 from app.pages import Limit, NumberCursor, Page, page_of
 from core.errors import Conflict, NotFound, TooLarge, Unavailable
@@ -20,7 +20,7 @@ from store import jobs, tables
 from store.requests.base import JobRequest
 from store.requests.kinds import KINDS
 
-router = APIRouter(tags=["jobs"])
+router = APIRouter(tags=["jobs"], dependencies=STRICT_QUERY)
 
 JobPath = Annotated[str, Path(examples=["3f9c1a7be2d04c55"])]
 IdempotencyKey = Annotated[

@@ -5,14 +5,14 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.dependencies import StoreDep
+from app.dependencies import STRICT_QUERY, StoreDep
 from app.errors import documented
 from app.pages import Page
 from core.errors import Conflict, NotFound
 from core.schema import Schema
 from store import keys
 
-router = APIRouter(tags=["keys"])
+router = APIRouter(tags=["keys"], dependencies=STRICT_QUERY)
 
 
 class KeyRequest(Schema):

@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app import aliases, datasets, errors, health, jobs, keys, models, openapi
+from app import aliases, datasets, diff, errors, exports, health, jobs, keys, models, openapi, preview, senses
 from app.catalog import Catalog
 from app.gateway import Gateway
+from app.model_cache import ModelCache
+from app.queries import routes as queries
 from app.waiting import JobWaiters
 from store import logs
 from store.settings import Settings
@@ -26,11 +27,12 @@ def create_app() -> ASGIApp:
     catalog = Catalog(store.database)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         await catalog.refresh()
         await asyncio.to_thread(store.cache.clear_abandoned)
         following = asyncio.create_task(catalog.follow())
-        yield
+        async with queries.router.lifespan_context(app):
+            yield
         following.cancel()
 
     app = FastAPIOffline(
@@ -39,25 +41,16 @@ def create_app() -> ASGIApp:
         version=version("embedloom"),
         redoc_url=None,
         lifespan=lifespan,
-        generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings, app.state.store, app.state.catalog = store.settings, store, catalog
     app.state.job_waiters = JobWaiters(store.database)
+    app.state.models = ModelCache(store, catalog)
     errors.install(app)
-    for name in ("queries", "queries.routes", "preview", "exports", "diff", "senses"):
-        try:
-            if router := getattr(import_module(f"app.{name}"), "router", None):
-                app.include_router(router)
-        except Exception as error:
-            print(f"SKIPPED app.{name}: {error!r}")
-    try:
-        app.state.models = import_module("app.model_cache").ModelCache(store, catalog)
-    except Exception as error:
-        print(f"SKIPPED app.model_cache: {error!r}")
-    for module in (datasets, jobs, models, aliases, keys, health):
-        app.include_router(module.router)
+    # Flat, with the queries first: routes are tried in turn, and an included router costs every request some time.
+    modules = (queries, datasets, preview, jobs, models, aliases, exports, diff, senses, keys, health)
+    app.router.routes[:0] = [route for module in modules for route in module.router.routes]
     generate = app.openapi
     app.openapi = lambda: openapi.complete(generate())  # type: ignore[method-assign]
     return Gateway(app, store.settings, catalog)

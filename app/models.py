@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from sqlalchemy import RowMapping, select
 
-from app.dependencies import CatalogDep, NamePath, RefPath, StoreDep
+from app.dependencies import STRICT_QUERY, CatalogDep, NamePath, RefPath, StoreDep
 from app.errors import documented
 from app.pages import Limit, NameCursor, NumberCursor, Page, page_of
 from core.errors import Conflict, Invalid, NotFound
@@ -17,7 +17,7 @@ from core.version import Manifest
 from store import cleanup, registry
 from store.tables import versions
 
-router = APIRouter(tags=["models"])
+router = APIRouter(tags=["models"], dependencies=STRICT_QUERY)
 
 
 class Model(BaseModel):

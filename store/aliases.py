@@ -13,7 +13,7 @@ Cause = Literal["job", "request", "rollback"]
 
 
 def target(connection: Connection, model: str, alias: str) -> int | None:
-    return connection.scalar(select(aliases.c.version).filter_by(model=model, name=alias))
+    return connection.execute(select(aliases.c.version).filter_by(model=model, name=alias)).scalar()
 
 
 def expect(connection: Connection, model: str, alias: str, expected: int | None) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, select
 from core.errors import Conflict, Unavailable
 from store import jobs, registry, tables
 from store.database import announce_change
+from store.datasets import Dataset
 from store.registry import Model, VersionRef
 from store.store import UPLOAD, Store, maker
 
@@ -64,12 +65,22 @@ def _delete(connection: Connection, model: Model, numbers: Collection[int]) -> l
     return [model.versions[number] for number in sorted(numbers)]
 
 
+def in_use(connection: Connection) -> dict[str, Dataset | VersionRef]:
+    """By blob, every dataset and version that exists or that an active job pins."""
+    named = [Dataset(*row) for row in connection.execute(select(tables.datasets))]
+    published = [version for model in registry.read_models(connection).values() for version in model.versions.values()]
+    contents: list[Dataset | VersionRef] = [*named, *published]
+    for job in jobs.active(connection):
+        contents += [*job.pins.datasets.values(), *job.pins.versions.values()]
+    return {content.blob: content for content in contents}
+
+
 def release(store: Store, blobs: Iterable[str]) -> None:
     """Free the blobs of rows just deleted. Whatever a job still pins, or an outage leaves, falls to `sweep`."""
     with suppress(Unavailable):
-        with store.database.connect() as connection:
-            pinned = _pinned(jobs.active(connection))
-        for blob in set(blobs) - pinned:
+        with store.database.write() as connection:
+            unused = set(blobs) - in_use(connection).keys()
+        for blob in unused:
             store.blobs.delete(blob)
 
 
@@ -78,26 +89,12 @@ def sweep(store: Store) -> list[str]:
     written_at = store.blobs.written_at(store.prefix)
     # Listed first, and judged under the write lock: a blob made meanwhile is not listed, and none changes hands.
     with store.database.write() as connection:
-        active = jobs.active(connection)
-        named = _pinned(active)
-        named.update(connection.scalars(select(tables.versions.c.blob)))
-        named.update(connection.scalars(select(tables.datasets.c.blob)))
-        working = {job.id for job in active}
-        children = select(tables.jobs.c.id).where(tables.jobs.c.parent_id.in_(working))
-        working.update(connection.scalars(children))
-        ours = {maker(blob) for blob in written_at.keys() - named}
-        ended = jobs.ended_among(connection, ours) - working
-    orphans = [
-        blob
-        for blob, when in written_at.items()
-        if blob not in named
-        and (maker(blob) in ended or (maker(blob) == UPLOAD and when < time.time() - GRACE_SECONDS))
-    ]
+        unused = written_at.keys() - in_use(connection).keys()
+        ended = jobs.ended_among(connection, {maker(blob) for blob in unused})
+        # A child's checkpoint is for its parent to read.
+        ended -= {child.id for job in jobs.active(connection) for child in jobs.children(connection, job.id)}
+    old = {blob for blob in unused if written_at[blob] < time.time() - GRACE_SECONDS}
+    orphans = [blob for blob in unused if maker(blob) in ended or (maker(blob) == UPLOAD and blob in old)]
     for blob in orphans:
         store.blobs.delete(blob)
     return orphans
-
-
-def _pinned(active: list[jobs.JobRecord]) -> set[str]:
-    datasets = {dataset.blob for job in active for dataset in job.pins.datasets.values()}
-    return datasets | {version.blob for job in active for version in job.pins.versions.values()}

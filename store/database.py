@@ -19,6 +19,7 @@ from core.errors import Unavailable
 from store.settings import Settings
 from store.tables import installation
 
+SQLITE_FILE = "embedloom.db"
 _WRITE_LOCK = int.from_bytes(b"embloom")
 
 
@@ -45,7 +46,7 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         options: dict[str, Any]
         if self.is_sqlite:
-            url = url.set(database=url.database or str(settings.data_dir / "embedloom.db"))
+            url = url.set(database=url.database or str(settings.data_dir / SQLITE_FILE))
             options = {"timeout": 30}
         else:
             url = url.set(drivername="postgresql+psycopg")

@@ -12,6 +12,7 @@ from core.progress import Progress
 from store import datasets, registry
 from store.database import Now
 from store.requests.base import JobRequest
+from store.requests.senses import corpus_deleted
 from store.store import Store
 from store.tables import jobs
 
@@ -24,6 +25,13 @@ class Pins(BaseModel):
 
     datasets: dict[str, datasets.Dataset]
     versions: dict[str, registry.VersionRef]
+
+    def add_content(self, connection: Connection, sha256: str) -> datasets.Dataset | None:
+        """Pin these bytes, under whatever name they are still to be had."""
+        name = f"sha256/{sha256}"  # no dataset's name has a slash
+        if name not in self.datasets and (dataset := datasets.with_content(connection, sha256)):
+            self.datasets[name] = dataset
+        return self.datasets.get(name)
 
 
 class JobRecord(BaseModel):
@@ -61,11 +69,20 @@ def submit(store: Store, request: JobRequest, idempotency_key: str | None = None
         if connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one() >= limit:
             message = f"The queue is full at {limit} jobs. Wait, cancel some, or raise EMBEDLOOM_MAX_QUEUED_JOBS."
             raise TooLarge("queue_full", message, limit=limit)
-        pins = Pins(
-            datasets={name: datasets.get(connection, name) for name in request.dataset_names()},
-            versions={ref: registry.resolve(connection, ref) for ref in request.refs()},
-        )
-        return get(connection, enqueue(connection, request, pins, idempotency_key=idempotency_key))
+        return get(connection, enqueue(connection, request, _pin(connection, request), idempotency_key=idempotency_key))
+
+
+def _pin(connection: Connection, request: JobRequest) -> Pins:
+    pins = Pins(
+        datasets={name: datasets.get(connection, name) for name in request.dataset_names()},
+        versions={ref: registry.resolve(connection, ref) for ref in request.refs()},
+    )
+    for ref in request.corpus_refs():
+        manifest = registry.stored_manifest(connection, pins.versions[ref])
+        for use in manifest.datasets if manifest.reader else []:
+            if pins.add_content(connection, use.sha256) is None:
+                raise corpus_deleted(ref, use.name)
+    return pins
 
 
 def enqueue(connection: Connection, request: JobRequest, pins: Pins, **columns: str | None) -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, false, insert, select, update
 
 from core.errors import NotFound
 from core.evaluation.tasks import Score
-from core.version import MANIFEST, Version
+from core.version import MANIFEST, Manifest, Version
 from store.database import Now, announce_change
 from store.tables import aliases, models, versions
 
@@ -40,9 +40,15 @@ class Model:
 
 def read_models(connection: Connection, name: str | None = None) -> dict[str, Model]:
     """Every model that has a version, or just the one. A single statement, so it is of one moment."""
+    joined = versions.join(models).outerjoin(aliases)
     query = select(
-        *versions.c["model", "number", "blob", "checksum"], models.c.attributes_revision, aliases.c.name
-    ).select_from(versions.join(models).outerjoin(aliases))
+        versions.c.model,
+        versions.c.number,
+        versions.c.blob,
+        versions.c.checksum,
+        models.c.attributes_revision,
+        aliases.c.name,
+    ).select_from(joined)
     if name is not None:
         query = query.where(versions.c.model == name if name.isprintable() else false())
     found: dict[str, Model] = {}
@@ -111,6 +117,11 @@ def add_version(
     connection.execute(insert(versions).values(**row, created_at=Now()))
     announce_change(connection)
     return number
+
+
+def stored_manifest(connection: Connection, version: VersionRef) -> Manifest:
+    query = select(versions.c.manifest).where(is_version(version.model, version.number))
+    return Manifest.model_validate(connection.execute(query).scalar_one())
 
 
 def read_scores(connection: Connection, model: str, number: int) -> list[Score]:

@@ -32,6 +32,7 @@ class Settings(BaseSettings, Limits):
     lease_seconds: float = Field(15, ge=1)
     max_attempts: PositiveInt = 3
     outage_seconds: PositiveFloat = 600
+    checkpoint_seconds: float = Field(60, ge=0)
     log_requests: Literal["changes", "all"] = "changes"
 
     @field_validator("data_dir")

@@ -51,19 +51,18 @@ class Job:
 
     def source(self, name: str) -> Source:
         """One of the request's `dataset_names()`, as it was at submission."""
-        dataset = self._record.pins.datasets[name]
-        return self._patiently(lambda: self._held.enter_context(datasets.opened(self._store, dataset)))
+        return self._open(self._record.pins.datasets[name])
 
     def source_of(self, use: DatasetUse) -> Source | None:
         """A dataset that some version was trained on, if those bytes are still there. It is pinned from now on."""
 
         def pin(connection: Connection) -> datasets.Dataset | None:
-            if dataset := datasets.with_content(connection, use.sha256):
-                self._record.pins.datasets[f"sha256/{use.sha256}"] = dataset
-                self.lease.update(connection, pins=self._record.pins)
+            dataset = self._record.pins.add_content(connection, use.sha256)
+            self.lease.update(connection, pins=self._record.pins)
             return dataset
 
-        return replace(self.source(f"sha256/{use.sha256}"), name=use.name) if self.write(pin) else None
+        dataset = self.write(pin)
+        return self._open(replace(dataset, name=use.name)) if dataset else None
 
     def version(self, ref: str) -> Published:
         """One of the request's `refs()`, as it was at submission."""
@@ -160,6 +159,9 @@ class Job:
                 return change(connection)
 
         return self._patiently(fenced)
+
+    def _open(self, dataset: datasets.Dataset) -> Source:
+        return self._patiently(lambda: self._held.enter_context(datasets.opened(self._store, dataset)))
 
     def _succeed(self, connection: Connection, result: dict[str, Any]) -> dict[str, Any]:
         result = self.result | result

@@ -62,6 +62,26 @@ def migrate(data_dir: DataDir = None) -> None:
     print("The database is up to date.")
 
 
+@cli.command()
+def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
+    """Copy everything into a data folder. The service may be running."""
+    _use(data_dir)
+    from app.cli import backups
+
+    backups.back_up(folder)
+
+
+@cli.command()
+def restore(
+    folder: Annotated[Path, typer.Argument(help="A backup, or any data folder.")], data_dir: DataDir = None
+) -> None:
+    """Copy a backup into an empty database and storage."""
+    _use(data_dir)
+    from app.cli import backups
+
+    backups.restore(folder)
+
+
 def main() -> None:
     try:
         cli()

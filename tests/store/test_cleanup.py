@@ -1,0 +1,63 @@
+import pytest
+
+from core.errors import Conflict
+from store import cleanup, datasets, jobs, registry
+from store.migrate import migrate
+from store.settings import Settings
+from store.store import Store
+from tests.stored import add_dataset, add_version, claimed, submit
+
+
+def stored_blobs(store):
+    return set(store.blobs.written_at(store.prefix))
+
+
+def test_pruning_spares_the_newest_and_what_an_alias_or_a_job_needs(store):
+    versions = [add_version(store) for _ in range(5)]
+    submit(store, continue_from="trees@3")
+    with store.database.write() as connection:
+        for needed in (versions[0], versions[2]):
+            with pytest.raises(Conflict, match="needed by the"):
+                cleanup.delete_version(connection, needed)
+        with pytest.raises(Conflict, match="needed by the job"):
+            cleanup.delete_model(connection, registry.get_model(connection, "trees"))
+        assert cleanup.prune(connection, registry.get_model(connection, "trees"), 1) == [versions[1], versions[3]]
+    assert set(cleanup.sweep(store)) == {versions[1].blob, versions[3].blob}
+    assert {versions[number].blob for number in (0, 2, 4)} < stored_blobs(store)
+
+
+def test_a_job_keeps_the_bytes_that_it_was_submitted_with(store, monkeypatch):
+    monkeypatch.setattr(cleanup, "GRACE_SECONDS", -60)
+    original = add_dataset(store, content=b"before")
+    submit(store)
+    replacement = add_dataset(store, content=b"after")
+    cleanup.release(store, [original.blob])
+    assert cleanup.sweep(store) == []
+    with claimed(store) as job:
+        assert job.source("corpus.txt").path.read_bytes() == b"before"
+        job.finish({})
+    assert cleanup.sweep(store) == [original.blob]
+    assert stored_blobs(store) == {replacement.blob}
+
+
+def test_a_blob_without_a_row_stays_while_its_maker_may_yet_write_one(store):
+    submit(store)
+    with claimed(store) as job:
+        (job.scratch / datasets.FILE).write_bytes(b"half way")
+        version, upload = store.put("versions", job.scratch, job.id), store.put("datasets", job.scratch)
+        assert cleanup.sweep(store) == []
+    with store.database.write() as connection:
+        jobs.cancel(connection, job.id)
+    assert cleanup.sweep(store) == [version]
+    assert upload in stored_blobs(store)
+
+
+def test_another_database_on_the_same_storage_clears_nothing_away(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(cleanup, "GRACE_SECONDS", -60)
+    add_version(store)
+    before = stored_blobs(store)
+    storage = store.settings.storage_url or store.blobs.root.as_uri()
+    mistaken = Store(Settings(data_dir=tmp_path / "other", storage_url=storage))
+    migrate(mistaken.database)
+    assert cleanup.sweep(mistaken) == []
+    assert stored_blobs(store) == before
