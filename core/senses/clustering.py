@@ -1,99 +1,120 @@
 """How many senses a key has, and where: cut its contexts into many clusters, then merge those that are one sense."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from core.arrays import Floats, Longs
-from core.compiled import kernel
+from core.compiled import inlined, kernel
 from core.senses.contexts import add_row, dot
 from core.simd import Panel
+from core.training.randomness import below, random_bits
 
 _CLUSTERS = 8  # before merging; with fewer, a rare sense gets no cluster of its own
 _ROUNDS = 12
 _SAME_SENSE = 0.38  # the cosine between two centroids
 _LEAST_SHARE = 0.05
 _LEAST_CONTEXTS = 15
-_LEAST_COHESION = 0.95  # the mean cosine between two contexts of one cluster, in units of ContextSpace.spread
+_LEAST_COHESION = 0.95  # in units of ContextSpace.spread
 
 
-def split(contexts: Floats, max_senses: int, spread: float, seed: int, panel: Panel) -> tuple[Longs, Floats]:
-    """The sense of each unit context, and the sum of each sense's contexts."""
-    clusters = min(max(_CLUSTERS, max_senses + 2), len(contexts) // _LEAST_CONTEXTS)
-    one_sense = np.zeros(len(contexts), np.int64), contexts.sum(axis=0, keepdims=True)
-    if min(clusters, max_senses) < 2:
-        return one_sense
-    labels = np.random.default_rng(seed).integers(clusters, size=len(contexts))
-    sums, sizes = _refine(contexts, labels, _ROUNDS, panel)
-    # "The" occurs in every topic, so its clusters lie far apart; but they are as loose as those of random contexts.
-    if sizes @ _cohesion(np.vecdot(sums, sums), sizes) < _LEAST_COHESION * spread * len(contexts):
-        return one_sense
-    labels = _merge(sums, sizes, max_senses)[labels]
-    if not labels.any():
-        return one_sense
-    sums, sizes = _refine(contexts, labels, 2, panel)
-    return (labels, sums) if sizes.all() else one_sense
+class Clusters(NamedTuple):
+    """Of one key's unit contexts. A cluster that has been merged away has size 0."""
+
+    labels: Longs
+    sums: Floats
+    sizes: Longs
+    squares: Floats
+    """‖sum‖²"""
 
 
-def _refine(contexts: Floats, labels: Longs, rounds: int, panel: Panel) -> tuple[Floats, Longs]:
-    sums = np.zeros((labels.max() + 1, contexts.shape[1]), np.float32)
-    spherical_k_means(contexts, labels, sums, rounds, panel)
-    return sums, np.bincount(labels, minlength=len(sums))
-
-
-def _merge(sums: Floats, sizes: Longs, max_senses: int) -> Longs:
-    """The sense of each cluster. The closest two merge while they are alike or too many; then the smallest."""
-    senses, least = np.arange(len(sizes)), max(_LEAST_CONTEXTS, _LEAST_SHARE * sizes.sum())
-    while len(sizes) > 1:
-        products = sums @ sums.T
-        # A mean of few contexts is lengthened by noise, which would make rare keys' clusters look unlike.
-        lengths = sizes * np.sqrt(_cohesion(products.diagonal(), sizes).clip(1e-6)) + 1e-6
-        cosines = products / np.outer(lengths, lengths)
-        np.fill_diagonal(cosines, -np.inf)
-        gone, kept = divmod(int(cosines.argmax()), len(sizes))
-        if cosines[gone, kept] < _SAME_SENSE:
-            if sizes.min() < least:
-                kept = int(cosines[gone := int(sizes.argmin())].argmax())
-            elif len(sizes) <= max_senses:
-                break
-        sums[kept] += sums[gone]
-        sizes[kept] += sizes[gone]
-        stays = np.arange(len(sizes)) != gone
-        sums, sizes = sums[stays], sizes[stays]
-        senses[senses == gone] = kept
-        senses -= senses > gone
-    return senses
-
-
-def _cohesion(squared_lengths: Floats, sizes: Longs) -> Floats:
-    """The mean cosine between two different members of each cluster: ‖Σx‖² = n + n(n − 1) · that."""
-    cohesion: Floats = (squared_lengths - sizes) / np.maximum(1, sizes * (sizes - 1))
-    return cohesion
+def empty_clusters(contexts: int, width: int, max_senses: int) -> Clusters:
+    most = max(_CLUSTERS, max_senses + 2)
+    sums = np.zeros((most, width), np.float32)
+    return Clusters(np.zeros(contexts, np.int64), sums, np.zeros(most, np.int64), np.zeros(most, np.float32))
 
 
 @kernel
-def spherical_k_means(contexts: Floats, labels: Longs, sums: Floats, rounds: int, panel: Panel) -> None:
-    """Improve `labels`, and fill the zeroed `sums` with each cluster's sum. A move takes effect at once."""
-    squares = np.zeros(len(sums), np.float32)
-    for index in range(len(labels)):
+def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, panel: Panel) -> None:
+    """Leave one of `clusters` for each sense."""
+    labels, sums, sizes, squares = clusters
+    for cluster in range(len(sums)):
+        sizes[cluster] = 0
+        for column in range(sums.shape[1]):
+            sums[cluster, column] = 0
+    count = max(1, min(len(sums), len(contexts) // _LEAST_CONTEXTS))
+    for index in range(len(contexts)):
+        labels[index] = below(random_bits(0, index), count)
         add_row(sums, labels[index], 1, contexts, index, panel)
+        sizes[labels[index]] += 1
     for cluster in range(len(sums)):
         squares[cluster] = dot(sums, cluster, sums, cluster, panel)
+    _spherical_k_means(contexts, clusters, np.int64(_ROUNDS), panel)
+
+    # "The" occurs in every topic, so its clusters lie far apart; but they are as loose as those of random contexts.
+    cohesion = 0.0
+    for cluster in range(count):
+        cohesion += _cohesion(clusters, cluster) * sizes[cluster] / len(contexts)
+    _merge(clusters, len(contexts), max_senses if cohesion >= _LEAST_COHESION * spread else 1, panel)
+    _spherical_k_means(contexts, clusters, np.int64(2), panel)
+
+
+@kernel
+def _spherical_k_means(contexts: Floats, clusters: Clusters, rounds: int, panel: Panel) -> None:
+    """Maximise Σ ‖sum‖ by Hartigan's rule: each context moves at once to where it adds most, counting its own
+    cluster without it. That takes fewer rounds than Lloyd's rule, and lets no large cluster swallow two senses."""
+    labels, sums, sizes, squares = clusters
     for _ in range(rounds):
         moves = 0
-        for index in range(len(labels)):
-            # The objective is Σ ‖sum‖. Each context goes where it adds most to that, counting its own cluster
-            # without it (Hartigan's rule): this needs fewer rounds than Lloyd's, and leaves no cluster empty.
-            own, best, best_gain = labels[index], 0, np.float32(-2)
+        for index in range(len(contexts)):
+            own, best, best_gain = labels[index], labels[index], np.float32(-2)
             for cluster in range(len(sums)):
-                product, square = dot(contexts, index, sums, cluster, panel), squares[cluster]
-                sign = np.float32(-1 if cluster == own else 1)
-                gain = sign * (np.sqrt(abs(square + np.float32(2) * sign * product + np.float32(1))) - np.sqrt(square))
-                if gain > best_gain:
-                    best, best_gain = cluster, gain
+                if sizes[cluster]:
+                    sign, square = np.float32(-1 if cluster == own else 1), squares[cluster]
+                    changed = square + np.float32(2) * sign * dot(contexts, index, sums, cluster, panel) + np.float32(1)
+                    gain = sign * (np.sqrt(abs(changed)) - np.sqrt(square))
+                    if gain > best_gain:
+                        best, best_gain = cluster, gain
             if best != own:
-                add_row(sums, own, -1, contexts, index, panel)
-                add_row(sums, best, 1, contexts, index, panel)
-                squares[own], squares[best] = dot(sums, own, sums, own, panel), dot(sums, best, sums, best, panel)
                 labels[index] = best
+                for cluster, step in ((own, -1), (best, 1)):
+                    add_row(sums, cluster, step, contexts, index, panel)
+                    sizes[cluster] += step
+                    squares[cluster] = dot(sums, cluster, sums, cluster, panel)
                 moves += 1
-        if moves * 50 <= len(labels):
+        if moves * 50 <= len(contexts):
             break
+
+
+@kernel
+def _merge(clusters: Clusters, contexts: int, max_senses: int, panel: Panel) -> None:
+    """First the pairs that are alike, then the clusters that are too small, then the closest while too many."""
+    labels, sums, sizes, squares = clusters
+    least = max(_LEAST_CONTEXTS, _LEAST_SHARE * contexts)
+    while True:
+        left, gone, kept, urgency = 0, 0, 0, -np.inf
+        for a in range(len(sums)):
+            left += sizes[a] > 0
+            for b in range(len(sums)):
+                if a == b or not 0 < sizes[a] <= sizes[b]:
+                    continue
+                # Noise lengthens the mean of few contexts, which would make a rare key's clusters look unlike.
+                lengths = sizes[a] * sizes[b] * np.sqrt(_cohesion(clusters, a) * _cohesion(clusters, b))
+                cosine = min(max(dot(sums, a, sums, b, panel) / lengths, -1.0), 1.0)
+                rank = cosine + (6 if cosine >= _SAME_SENSE else 3 if sizes[a] < least else 0)
+                if rank > urgency:
+                    gone, kept, urgency = a, b, rank
+        if urgency < 2 and left <= max_senses:
+            return
+        add_row(sums, kept, 1, sums, gone, panel)
+        sizes[kept], sizes[gone], squares[kept] = sizes[kept] + sizes[gone], 0, dot(sums, kept, sums, kept, panel)
+        for index in range(contexts):
+            labels[index] = kept if labels[index] == gone else labels[index]
+
+
+@inlined
+def _cohesion(clusters: Clusters, cluster: int) -> float:
+    """The mean cosine between two different members: ‖sum‖² = n + n(n − 1) · that."""
+    size = clusters.sizes[cluster]
+    cohesion: float = max(1e-6, (clusters.squares[cluster] - size) / max(1, size * (size - 1)))
+    return cohesion
