@@ -1,0 +1,83 @@
+"""The body of a sweep job."""
+
+from math import prod
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from core import sweeps
+from core.evaluation.tasks import EvaluationTask
+from core.limits import Limits
+from core.params import Params
+from store.requests.base import JobRequest
+from store.requests.train import TrainRequest
+from store.requests.trial import TrialRequest
+
+_EXAMPLE = {
+    "train": {"model": "wiki", "datasets": ["wiki.txt.gz"]},
+    "grid": {"dim": [64, 128], "window": [2, 5]},
+    "objective": {"kind": "analogy", "dataset": "analogies.txt"},
+}
+
+
+class SweepRequest(JobRequest):
+    kind = "sweep"
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    train: TrainRequest
+    """What all trials have in common, and how the best is published."""
+    grid: sweeps.Grid | Annotated[list[sweeps.Grid], Field(min_length=1)] | None = None
+    """Values for any of `params`, and for `fraction` (of the corpus). Every combination within a grid is tried."""
+    search: sweeps.Search | None = None
+    objective: EvaluationTask | None = None
+    """The task that ranks the trials. By default, the first of `train.evaluate`."""
+    metric: str = "score_on_all"
+    """The objective's figure to maximise. The default cannot be raised by knowing fewer keys."""
+
+    @property
+    def tasks(self) -> list[EvaluationTask]:
+        """The objective first."""
+        others = [task for task in self.train.evaluate if task != self.objective]
+        return [self.objective, *others] if self.objective else others
+
+    @property
+    def grids(self) -> list[sweeps.Grid]:
+        return [self.grid] if isinstance(self.grid, dict) else self.grid or []
+
+    def trial(self, settings: sweeps.Settings) -> TrialRequest:
+        params, fraction = sweeps.apply(settings, self.train.params)
+        train = self.train.model_copy(update={"params": params, "evaluate": self.tasks})
+        return TrialRequest(train=train, fraction=fraction, settings=settings, metric=self.metric)
+
+    def dataset_names(self) -> list[str]:
+        return self.train.dataset_names() + (self.objective.dataset_names() if self.objective else [])
+
+    def refs(self) -> list[str]:
+        return self.train.refs()
+
+    def check(self, limits: Limits) -> None:
+        for settings in self._samples():
+            self.trial(settings).train.check(limits)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.grid is None) == (self.search is None):
+            raise ValueError("give either grid or search")
+        if not self.tasks:
+            raise ValueError('give an objective, such as {"kind": "analogy", "dataset": "analogies.txt"}')
+        if self.metric not in (metrics := ("score_on_all", "score", *self.tasks[0].metrics)):
+            raise ValueError(f"the metric of {self.tasks[0].kind} must be one of {', '.join(metrics)}")
+        names = set(self.search.space if self.search else ()).union(*self.grids)
+        if unknown := sorted(names - (known := {sweeps.FRACTION, *Params.model_fields})):
+            raise ValueError(f"{', '.join(unknown)} cannot be swept: choose from {', '.join(sorted(known))}")
+        if (size := sum(prod(map(len, grid.values())) for grid in self.grids)) > sweeps.MAX_TRIALS:
+            raise ValueError(f"the grid has {size} points, and the limit is {sweeps.MAX_TRIALS}: use search")
+        if idle := sorted(names.difference(*self._samples())):
+            raise ValueError(f"{', '.join(idle)} applies to no trial's algorithm and loss: leave it out")
+        return self
+
+    def _samples(self) -> list[sweeps.Settings]:
+        """Trials that, between them, use every value that the sweep names."""
+        if not self.search:
+            return sweeps.grid_points(self.grids, self.train.params)
+        return sweeps.edge_points(self.search, self.train.params)
