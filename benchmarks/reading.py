@@ -20,9 +20,10 @@ from core.text.encoding import encode, warm_up
 from core.text.reader import PhraseSettings, Reader
 
 
-def best_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
+def best_seconds(work: Callable[[], object]) -> float:
+    """Of five runs, or of fewer if they are long."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 3:
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
@@ -51,7 +52,6 @@ def main() -> None:
     parser.add_argument("raw", type=Path, help="uncompressed English prose")
     parser.add_argument("tokenised", type=Path, help="uncompressed text with spaces between its tokens")
     parser.add_argument("--threads", type=int, default=usable_cores())
-    parser.add_argument("--repeats", type=int, default=3, help="each side's best run counts")
     arguments = parser.parse_args()
     raw, tokenised, threads = arguments.raw, arguments.tokenised, arguments.threads
     phrases = Reader(tokenizer="whitespace", phrases=True)
@@ -63,7 +63,7 @@ def main() -> None:
     }
     print(f"| task | Embedloom, {threads} threads | gensim | ratio |\n|---|---|---|---|")
     for task, sides in tasks.items():
-        our, their = (best_seconds(side, arguments.repeats) for side in sides)
+        our, their = map(best_seconds, sides)
         print(f"| {task} | {our:.3f} s | {their:.2f} s | {their / our:.1f}× |", flush=True)
 
 

@@ -1,8 +1,12 @@
 """Datasets made on the spot, and corpora read back as lists of keys."""
 
+import io
 from itertools import pairwise
 from pathlib import Path
 from tempfile import mkdtemp
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from core.limits import Limits
 from core.source import Source
@@ -14,6 +18,12 @@ def source_of(folder, name, content):
     path = Path(mkdtemp(dir=folder), "data")
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return Source(name, path, "")
+
+
+def parquet(**columns):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file)
+    return file.getvalue()
 
 
 def encoded(folder, files, limits=None, threads=1, options=None, **reader):

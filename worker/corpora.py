@@ -22,7 +22,7 @@ def encoded_corpus(job: Job, sources: Sequence[Source], reader: Reader, *, phras
     recipe = [
         _RULES,
         [(source.sha256, extension(source.name)) for source in sources],
-        reader.model_dump(),
+        reader.model_dump(exclude={"tokenizer"} if reader.events else None),  # events are never tokenised
         None if phrases is None else list(phrases.pairs),
         job.settings.max_token_bytes,
     ]

@@ -48,7 +48,7 @@ def read_events(
     events = reader.events
     assert events
     memory = min(_SORT_MEMORY * threads, limits.max_job_memory // 2)
-    config = {"threads": max(1, memory // _SORT_MEMORY), "memory_limit": f"{memory}B"} | _NO_DOWNLOADS
+    config: dict[str, Any] = {"threads": max(1, memory // _SORT_MEMORY), "memory_limit": f"{memory}B"} | _NO_DOWNLOADS
     try:
         with TemporaryDirectory(dir=scratch) as spill, duckdb.connect(config=config | {"temp_directory": spill}) as db:
             db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
@@ -60,7 +60,7 @@ def read_events(
                 db.read_parquet(str(path), hive_partitioning=False).create_view(path.name)
                 clocks.append(read_clock(db, path.name, source.name, events, guess=head))
             yield from _sequences(db, events, clocks, tally, advance)
-    except duckdb.OutOfMemoryException as error:
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         message = "Sorting the events ran out of memory or disk. Free disk space, or raise EMBEDLOOM_MAX_JOB_MEMORY."
         raise TooLarge("out_of_memory", message, limit=limits.max_job_memory) from error
 

@@ -21,7 +21,8 @@ BLOCK_BYTES = 1 << 20
 _LARGEST_BLOCK = 8  # times BLOCK_BYTES
 _LONGEST_LINE = 1 << 27  # characters, where a line has to be held whole
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
-_CUTS = [cut.encode() for cut in "\n \t。，,"]  # best first
+_SPACES = [b"\n", b" ", b"\t", "\u3000".encode()]  # where to cut, best first
+_PAUSES = [cut.encode() for cut in "。，,"]
 _UNDECODABLE = "\udc80"  # no valid text holds a lone surrogate
 codecs.register_error("embedloom.mark", lambda error: (_UNDECODABLE, error.end))
 
@@ -135,8 +136,10 @@ def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
 def _recut(chunks: Iterable[bytes]) -> Iterator[bytes]:
     rest, ended = b"", True
     for chunk in chunks:
-        end = next((at + len(cut) for cut in _CUTS if (at := chunk.rfind(cut)) >= 0), 0)
-        if not end and len(rest) < BLOCK_BYTES:
+        last = len(chunk) < BLOCK_BYTES
+        cuts = _SPACES if last else _SPACES + _PAUSES
+        end = next((at + len(cut) for cut in cuts if (at := chunk.rfind(cut)) >= 0), 0)
+        if not end and last:
             rest += chunk
             continue
         if not end:  # nowhere good to cut: at least not inside a character

@@ -15,6 +15,7 @@ _RESPELT = {"’": "'", "‘": "'", "ʼ": "'", "´": "'", "‐": "-", "‑": "-"
 # NFKC is slow on Chinese, but skips a line that is normal already, as most are without these.
 _RESPELT |= {wide: unicodedata.normalize("NFKC", wide) for wide in "，：；（）！？…"}
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
+_PILED_MARKS = regex.compile(r"\p{Grapheme_Extend}{30}\K\p{Grapheme_Extend}+")  # NFKC sorts them in quadratic time
 _HAN = regex.compile(r"(\p{Han}{2,})")
 _TOKEN = regex.compile(
     r"""
@@ -43,8 +44,8 @@ def normalize(text: str, fold: bool = True) -> str:
     if not text.isascii():
         for written, plain in _RESPELT.items():
             text = text.replace(written, plain)
-        lines = _INVISIBLE.sub("", text, concurrent=False).split("\n")
-        text = "\n".join([unicodedata.normalize("NFKC", line) for line in lines])
+        text = _PILED_MARKS.sub("", _INVISIBLE.sub("", text, concurrent=False), concurrent=False)
+        text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")])
     return text.casefold().replace("i\u0307", "i") if fold else text  # İ folds to i and a second dot
 
 

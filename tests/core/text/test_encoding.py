@@ -70,6 +70,10 @@ def test_nothing_is_reserved(tmp_path):
     assert list(corpus.vocabulary.keys) == ["oak", "<unk>", "</s>", "oak#1"]
 
 
+def test_the_last_token_of_a_file_stays_whole(tmp_path):
+    assert lines_of(encoded(tmp_path, "1,000")) == [["1,000"]]
+
+
 @pytest.mark.parametrize("repeats", [1, 500])
 def test_chinese_is_segmented_even_in_a_line_of_many_blocks(tmp_path, small_blocks, repeats):
     corpus = encoded(tmp_path, "我喜欢吃苹果,苹果发布了新手机。" * repeats)

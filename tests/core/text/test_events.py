@@ -2,13 +2,14 @@ from datetime import UTC, datetime, timedelta, timezone
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
 from core.errors import Invalid
 from core.text import events
 from core.text.reader import Events
-from tests.texts import encoded, lines_of
+from tests.texts import encoded, lines_of, parquet
 
 COLUMNS = {"item": "item", "group": "user", "time": "time"}
 START = datetime(2024, 1, 13, 11, 50, tzinfo=UTC)
@@ -40,6 +41,13 @@ def test_every_spelling_of_time_gives_the_same_sequences(tmp_path, spell):
     corpus = encoded(tmp_path, table(spell), events=COLUMNS | {"gap_minutes": 30, "until": "2024-01-13T12:51"})
     assert lines_of(corpus) == [["007", "1.50"], ["X"], ["Red Oak", "7"]]
     assert corpus.tally["rows_after_until"] == 1
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Kolkata"])
+def test_typed_columns_of_parquet(tmp_path, zone):
+    times = pa.array([START + timedelta(minutes=minutes) for minutes in (1, 0, 2)], pa.timestamp("ns", zone))
+    files = {"events.parquet": parquet(user=[7, 7, 7], item=pa.array(list("abc")).dictionary_encode(), time=times)}
+    assert lines_of(encoded(tmp_path, files, events=COLUMNS | {"until": "2024-01-13T11:51"})) == [["b", "a"]]
 
 
 def test_since_gives_what_until_holds_out(tmp_path):

@@ -1,8 +1,5 @@
 import gzip
-import io
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,16 +7,10 @@ from hypothesis import strategies as st
 from core.errors import EmbedloomError, Invalid, TooLarge
 from core.limits import Limits
 from core.text.tables import open_table
-from tests.texts import encoded, lines_of, source_of
+from tests.texts import encoded, lines_of, parquet, source_of
 
 CSV = 'id,text\n1,"Oak, elm"\n2,"ash\nfir"\n'
 LINES = [["oak", "elm"], ["ash", "fir"]]
-
-
-def parquet(**columns):
-    file = io.BytesIO()
-    pq.write_table(pa.table(columns), file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,10 @@ def test_words(text, tokens):
     assert WORDS.tokens(text) == tokens.split()
 
 
+def test_a_pile_of_marks_is_cut_down():
+    assert [len(token) for token in WORDS.tokens("x" + "\u0301\u0316" * 5000)] == [31]
+
+
 def test_whitespace_only_splits():
     assert Tokenizer(VERBATIM, None).tokens("Oak, <unk>\t</s>\u3000oak#1") == ["Oak,", "<unk>", "</s>", "oak#1"]
     assert "oak" not in Tokenizer(VERBATIM, None).spellings("Oak")
