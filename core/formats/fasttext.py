@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.formats.base import Import, Imported
-from core.formats.rows import Rows, all_finite
+from core.formats.rows import KEY_OVERHEAD, Rows, all_finite
 from core.params import SubwordSettings
 from core.subwords import Subwords
 from core.text.streams import open_bytes
@@ -99,6 +99,7 @@ def _dictionary(cursor: _Cursor, flagged: bool) -> tuple[list[bytes], list[int]]
     """The words and their counts. A classifier's labels follow them, and have no input vector."""
     entries, size, labels = cursor.numbers("3i8x")
     cursor.expect(min(size, labels) >= 0 and entries == size + labels, "the sizes of its dictionary disagree")
+    cursor.file.check_memory(KEY_OVERHEAD * entries)
     pruned = cursor.numbers("q")[0] if flagged else -1
     words, counts = [], []
     for _ in range(entries):
@@ -128,7 +129,7 @@ def _with_ngrams(words: list[bytes], own: Floats, subwords: Subwords) -> Floats:
     from core.training.ngrams import ngrams_of  # compiled: the API, which lists the formats, must not load it
 
     ngrams = ngrams_of(Keys.of_utf8(words), subwords.settings)
-    vectors = ngrams.means(np.vstack([own, subwords.vectors[ngrams.buckets]]))
+    vectors: Floats = ngrams.averaging @ np.vstack([own, subwords.vectors[ngrams.buckets]])
     plain = np.array([word == _END_OF_LINE for word in words])
     vectors[plain] = own[plain]
     return vectors

@@ -14,7 +14,7 @@ from core.progress import Progress
 from core.vocabulary import Keys
 
 _EXAMPLES = 10
-_KEY_OVERHEAD = 150  # bytes that Python spends on a key while we hold it
+KEY_OVERHEAD = 150  # bytes that Python spends on a key while we hold it
 
 
 def shown(text: bytes) -> str:
@@ -58,7 +58,7 @@ class Rows:
             if not (counts.astype(np.int64) >= 0).all():
                 raise self.file.unreadable("has a negative count", "Correct the counts, or leave them out.")
             self._counts += counts[kept].astype(np.int64).tobytes()
-        self.file.check_memory(len(self._vectors) + _KEY_OVERHEAD * len(self._keys))
+        self.file.check_memory(len(self._vectors) + KEY_OVERHEAD * len(self._keys))
         percent = min(100, 100 * self.tally["rows_read"] / self.declared) if self.declared else 0
         self.file.report(Progress(stage="reading", percent=percent))
 

@@ -19,7 +19,7 @@ _BLOCK_PAIRS = 1024
 
 class Synonyms(Neighbors):
     k: int = Field(5, ge=1, le=100)
-    """The most synonyms for each key."""
+    """The most neighbours for each key."""
     min_score: float = Field(0.7, ge=-1, le=1)
     """The least cosine."""
     mutual: bool = True

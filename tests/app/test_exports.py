@@ -5,6 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
+from tests.corpora import planted_topics
+
 VECTORS = "4 2\noak 3.0 0.0\nelm 2.0 1.0\nash 0.0 1.0\npad 0.0 0.0\n"
 
 
@@ -86,3 +88,24 @@ def test_an_import_is_aligned_only_when_asked(service):
     for ref, expected in {"turning@2": turned, "turning@3": first}.items():
         found = np.loadtxt(exported(service, ref, "glove").text.splitlines(), usecols=(1, 2))
         np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "params", [{"subwords": True}, {"algorithm": "cbow", "loss": "hierarchical"}, {"algorithm": "glove"}]
+)
+def test_a_trained_version_answers_the_same_after_the_trip(service, params):
+    corpus = "\n".join(planted_topics(lines=500))
+    service.train("travelling", corpus, params=params | {"dim": 8}, reader={"phrases": True}, promote=True)
+    service.result("senses", model="travelling", keys=["t1w1"], promote=True)
+    bundle = exported(service, "travelling", "bundle").content
+    assert imported(service, "arrived", bundle, "bundle", promote=True)["error"] is None
+    for query in ["neighbors?key=T1W1", "contexts?key=t1w1", "senses?key=t1w1", "vocabulary"]:
+        before, after = (service.client.get(f"/v1/models/{name}/{query}").json() for name in ("travelling", "arrived"))
+        assert "error" not in before
+        assert after == before | {"model": "arrived", "version": after["version"]}
+    if "subwords" in params:
+        assert (
+            service.result("train", model="arrived", datasets=["travelling.txt"], continue_from="arrived")["version"]
+            == 2
+        )

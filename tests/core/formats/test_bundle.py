@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 import pytest
@@ -36,6 +37,13 @@ def test_every_part_of_a_version_travels_but_the_index(read, export, members):
     assert again | {"manifest.json": b""} == members | {"manifest.json": b""}
     assert {"weights.tree.npy", "senses.centroids.npy", "phrases.pairs.text.npy"} < members.keys()
     assert not [name for name in members if name.startswith("index")]
+
+
+def test_the_sample_has_every_field_so_that_a_new_one_gets_a_check():
+    embedding = complete_embedding()
+    parts = [embedding, *(part for part in vars(embedding).values() if is_dataclass(part))]
+    missing = {field.name for part in parts for field in fields(part) if getattr(part, field.name) is None}
+    assert missing == {"input_bias", "output_bias"}
 
 
 def test_history_travels_but_not_references_to_other_versions(read, export):
