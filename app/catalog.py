@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from core.errors import NotFound, Unavailable
 from store import keys, registry
 from store.database import Database, revision
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ class Catalog:
         self._revision = -1
         self._heard = b""
         self._refreshing = asyncio.Lock()
+        self._reader = ThreadPoolExecutor(1, "catalog")  # its own, so that a query never waits behind uploads
         self._refreshes = 0
         self._outage: Unavailable | None = None
 
@@ -35,22 +37,21 @@ class Catalog:
 
     async def heed_bell(self) -> None:
         """Catch up if a process on this host has changed anything, so that whoever made a change sees it at once."""
-        if (rung := self._database.bell[:]) != self._heard:
+        if self._database.bell[:] != self._heard:
             with suppress(Unavailable):
                 await self.refresh()
-            self._heard = rung
 
     async def refresh(self) -> None:
         """Catch up with all that was committed before this call. Callers that wait together share one read."""
         seen = self._refreshes
         async with self._refreshing:
             if self._refreshes < seen + 2:  # the read in flight at the call may have begun too early, but not the next
-                self._outage = None
+                rung, outage = self._database.bell[:], None
                 try:
-                    await asyncio.to_thread(self._read)
+                    await asyncio.get_running_loop().run_in_executor(self._reader, self._read)
                 except Unavailable as error:
-                    self._outage = error
-                self._refreshes += 1
+                    outage = error
+                self._heard, self._outage, self._refreshes = rung, outage, self._refreshes + 1
             if self._outage:
                 raise self._outage.with_traceback(None)
 

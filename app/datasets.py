@@ -1,6 +1,5 @@
 """Uploaded files."""
 
-import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from datetime import datetime
@@ -8,6 +7,7 @@ from pathlib import Path as FilePath
 from typing import Annotated, BinaryIO
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 from starlette.requests import ClientDisconnect
 
@@ -55,9 +55,9 @@ async def upload_dataset(
         raise Invalid("form_upload", "Send the file itself as the body, with `curl -T FILE`, and not as a form.")
     with store.cache.scratch() as folder:
         sha256 = await _receive(request.stream(), folder / datasets.FILE)
-        dataset, before = await asyncio.to_thread(datasets.add, store, name, folder, sha256, replace=replace)
+        dataset, before = await run_in_threadpool(datasets.add, store, name, folder, sha256, replace=replace)
     if before and before.blob != dataset.blob:
-        await asyncio.to_thread(cleanup.release, store, [before.blob])
+        await run_in_threadpool(cleanup.release, store, [before.blob])
     if before and before.sha256 == sha256:
         response.status_code = 200
     return Dataset.model_validate(dataset)
@@ -76,10 +76,10 @@ async def _receive(chunks: AsyncIterator[bytes], path: FilePath) -> str:
             async for chunk in chunks:
                 block += chunk
                 if len(block) >= _BLOCK_BYTES:
-                    await asyncio.to_thread(write, file)
+                    await run_in_threadpool(write, file)
         except ClientDisconnect:
             raise Invalid("upload_broken", "The upload broke off, and nothing was stored. Send it again.") from None
-        await asyncio.to_thread(write, file)
+        await run_in_threadpool(write, file)
         if not file.tell():
             raise Invalid("empty_upload", "The body is empty. Send a file with `curl -T FILE`.")
     return digest.hexdigest()

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from starlette.exceptions import HTTPException
 
 from core.errors import Conflict, EmbedloomError, Invalid, NotFound, TooLarge, Unavailable
-from store.disk import as_disk_full
+from store.disk import disk_full, is_full
 
 
 class BadRequest(EmbedloomError):
@@ -109,5 +109,7 @@ async def _http(request: Request, error: HTTPException) -> Response:
 
 
 async def _unexpected(request: Request, error: Exception) -> Response:
+    if is_full(request.app.state.settings.data_dir, error):
+        return error_response(disk_full())
     message = "The server failed. Its log has the cause, under the X-Request-ID of this reply."
-    return error_response(as_disk_full(error) or EmbedloomError("internal_error", message))
+    return error_response(EmbedloomError("internal_error", message))

@@ -1,5 +1,7 @@
 """What an orchestrator and a monitor ask."""
 
+import logging
+
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
@@ -11,6 +13,8 @@ from core.errors import Unavailable
 from store.database import revision
 
 router = APIRouter(tags=["operations"])
+
+log = logging.getLogger(__name__)
 
 
 class Health(BaseModel):
@@ -26,9 +30,13 @@ async def alive() -> Health:
 @router.get("/readyz", responses=documented(Unavailable))
 def ready(store: StoreDep) -> Health:
     """The database and the storage answer."""
-    with store.database.connect() as connection:
-        revision(connection)
-    store.blobs.check()
+    try:
+        with store.database.connect() as connection:
+            revision(connection)
+        store.blobs.check()
+    except Unavailable as error:
+        log.warning(error.message)  # it names hosts, and this call needs no key
+        raise Unavailable(error.code, "Not ready. The server's log has the cause.") from None
     return Health(status="ok")
 
 

@@ -1,6 +1,5 @@
 """Everything slow: submitted, watched and cancelled."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -8,6 +7,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
@@ -93,7 +93,7 @@ async def _current(id: JobPath, request: Request) -> jobs.JobRecord:
         with request.app.state.store.database.connect() as connection:
             return jobs.get(connection, id)
 
-    job = await asyncio.to_thread(read)
+    job = await run_in_threadpool(read)
     if job.status == "succeeded":  # whoever hears of a new version may ask for it at once
         await request.app.state.catalog.refresh()
     return job
@@ -106,7 +106,7 @@ CurrentJob = Annotated[jobs.JobRecord, Depends(_current)]
 async def get_job(
     job: CurrentJob,
     request: Request,
-    wait: Annotated[float, Query(ge=0, le=86_400, description="Seconds to wait for its end", examples=[30])] = 0,
+    wait: Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for its end", examples=[30])] = 0,
 ) -> Job:
     """With `wait`, the reply comes as soon as the job ends, or else when the time is up."""
     if wait and not job.ended:
@@ -119,8 +119,9 @@ async def get_job(
 async def follow_job(job: CurrentJob, request: Request) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events: the job as it is now, again at every change, and last of all as it ended."""
     yield ServerSentEvent(data=Job.model_validate(job))
-    while not job.ended:
-        await request.app.state.job_waiters.until_ended(job.id, _EVENT_SECONDS)
+    waiters = request.app.state.job_waiters
+    while not job.ended and not waiters.closed:
+        await waiters.until_ended(job.id, _EVENT_SECONDS)
         with suppress(Unavailable):
             before, job = job, await _current(job.id, request)
             if job != before:

@@ -28,6 +28,7 @@ def create_app() -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.job_waiters.close_on_signals()
         await catalog.refresh()
         await asyncio.to_thread(store.cache.clear_abandoned)
         following = asyncio.create_task(catalog.follow())

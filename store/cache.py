@@ -11,7 +11,10 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+
+import psutil
 
 from store.settings import Settings
 
@@ -42,6 +45,9 @@ class Cache:
     def folder(self, name: str, build: Callable[[Path], object]) -> Iterator[Path]:
         """The folder of this name, which `build` fills if it is missing. It stays for the block at least."""
         entry = self._entries / f"{_OURS}{name}"
+        with suppress(FileNotFoundError):
+            if entry.stat().st_mtime < psutil.boot_time():  # entries are not synced, so a power cut may have torn it
+                self.discard(name)
         with ExitStack() as held:
             with _locked(self._entries, fcntl.LOCK_SH):
                 if found := entry.exists():
@@ -69,14 +75,16 @@ class Cache:
             sizes = {entry: _size(entry) for entry in self._entries.glob(f"{_OURS}*")}
             total = sum(sizes.values())
             for used_at, entry in sorted((entry.stat().st_mtime, entry) for entry in sizes):
-                if (total > self._max_bytes or used_at < time.time() - STALE_SECONDS) and _move_if_idle(entry, trash):
+                unwanted = total > self._max_bytes or used_at < time.time() - STALE_SECONDS
+                if unwanted and _if_idle(entry, lambda idle: idle.rename(trash / idle.name)):
                     total -= sizes[entry]
 
     def clear_abandoned(self) -> None:
         """Remove the scratch folders, and so the partial uploads, of processes that died."""
-        with self.scratch() as trash, _locked(self._scratch, fcntl.LOCK_EX):
-            for folder in list(self._scratch.glob(f"{_OURS}*")):
-                _move_if_idle(folder, trash)
+        with _locked(self._scratch, fcntl.LOCK_EX):
+            folders = list(self._scratch.glob(f"{_OURS}*"))  # each is locked by now, or never will be
+        for folder in folders:
+            _if_idle(folder, partial(shutil.rmtree, ignore_errors=True))
 
 
 @contextmanager
@@ -89,9 +97,9 @@ def _locked(folder: Path, mode: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _move_if_idle(folder: Path, trash: Path) -> bool:
+def _if_idle(folder: Path, remove: Callable[[Path], object]) -> bool:
     with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        folder.rename(trash / folder.name)
+        remove(folder)
         return True
     return False
 

@@ -3,6 +3,7 @@
 import mmap
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,7 +63,7 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
         self.bell = _shared_bytes(settings.data_dir / "embedloom.bell")
-        """Changes when a process on this host commits an `announce_change`, so its neighbours need not wait to poll."""
+        """Changes whenever a process on this host commits a `write`. Looking at it costs far less than a query."""
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -81,20 +82,34 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction. They run one at a time on both databases, so what one has read holds until it commits."""
-        with self.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
-            try:
-                if not self.is_sqlite:
-                    # The timeout takes the lock away from a process that froze while it held it.
-                    connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
-                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
-                yield connection
-                connection.exec_driver_sql("COMMIT")
-            except BaseException:
-                connection.invalidate()  # closing rolls back, whatever state the failure left it in
-                raise
-            if connection.info.pop("announced", False):
-                self.bell[:] = os.urandom(len(self.bell))
+        with self.connect() as connection:  # leaving it rolls back whatever was not committed
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql("BEGIN")
+                # The timeout takes the lock away from a process that froze while it held it.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '20s'")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+        self.bell[:] = os.urandom(len(self.bell))
+
+
+class Polling:
+    """Tells a loop when to ask the database again: at once after a write on this host, else after a while."""
+
+    GLANCE_SECONDS = 0.005
+
+    def __init__(self, database: Database, seconds: float) -> None:
+        self._bell, self._seconds = database.bell, seconds
+        self._heard, self._asked_at = b"", 0.0
+
+    def is_due(self) -> bool:
+        rung, now = self._bell[:], time.monotonic()
+        if rung == self._heard and now < self._asked_at + self._seconds:
+            return False
+        self._heard, self._asked_at = rung, now
+        return True
 
 
 def _shared_bytes(path: Path) -> mmap.mmap:
@@ -115,4 +130,3 @@ def revision(connection: Connection) -> int:
 def announce_change(connection: Connection) -> None:
     """Have every API process read versions, aliases, attribute revisions and keys again."""
     connection.execute(update(installation).values(revision=installation.c.revision + 1))
-    connection.info["announced"] = True

@@ -1,14 +1,17 @@
 """A full disk, as an error that says what to do."""
 
 import errno
+import shutil
+from pathlib import Path
 
 from core.errors import Unavailable
 
 
-def as_disk_full(error: BaseException) -> Unavailable | None:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        message = (
-            "The server's disk is full. Delete datasets or versions, or lower EMBEDLOOM_CACHE_BYTES; then try again."
-        )
-        return Unavailable("disk_full", message)
-    return None
+def disk_full() -> Unavailable:
+    message = "The server's disk is full. Delete datasets or versions, or lower EMBEDLOOM_CACHE_BYTES; then try again."
+    return Unavailable("disk_full", message)
+
+
+def is_full(folder: Path, error: BaseException | None = None) -> bool:
+    """Asks the disk too, because NumPy, FAISS and DuckDB each report it in a way of their own."""
+    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or shutil.disk_usage(folder).free < 2**20

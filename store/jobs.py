@@ -1,16 +1,19 @@
 """Jobs as their owners see them: submitted, listed and cancelled. store.leases is the workers' side."""
 
+import json
 import secrets
 from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
-from core.errors import Conflict, NotFound, TooLarge
+from core.errors import Conflict, Invalid, NotFound, TooLarge
 from core.progress import Progress
 from store import datasets, registry
 from store.database import Now
+from store.datasets import Dataset
 from store.requests.base import JobRequest
 from store.requests.senses import corpus_deleted
 from store.store import Store
@@ -23,10 +26,10 @@ ACTIVE = ("queued", "running")
 class Pins(BaseModel):
     """What the request's names stood for when it was submitted."""
 
-    datasets: dict[str, datasets.Dataset]
+    datasets: dict[str, Dataset]
     versions: dict[str, registry.VersionRef]
 
-    def add_content(self, connection: Connection, sha256: str) -> datasets.Dataset | None:
+    def add_content(self, connection: Connection, sha256: str) -> Dataset | None:
         """Pin these bytes, under whatever name they are still to be had."""
         name = f"sha256/{sha256}"  # no dataset's name has a slash
         if name not in self.datasets and (dataset := datasets.with_content(connection, sha256)):
@@ -59,14 +62,16 @@ class JobRecord(BaseModel):
 
 def submit(store: Store, request: JobRequest, idempotency_key: str | None = None) -> JobRecord:
     request.check(store.settings)
+    body = _body(request)
     with store.database.write() as connection:
         if idempotency_key is not None and (earlier := where(connection, jobs.c.idempotency_key == idempotency_key)):
-            if (earlier[0].kind, earlier[0].request) != (request.kind, _body(request)):
+            if (earlier[0].kind, earlier[0].request) != (request.kind, body):
                 message = "This Idempotency-Key was used for a different request. Use a new key for a new job."
                 raise Conflict("idempotency_key_reused", message, job=earlier[0].id)
             return earlier[0]
         limit = store.settings.max_queued_jobs
-        if connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one() >= limit:
+        queued = select(func.count()).where(jobs.c.status == "queued", jobs.c.parent_id.is_(None))
+        if connection.execute(queued).scalar_one() >= limit:
             message = f"The queue is full at {limit} jobs. Wait, cancel some, or raise EMBEDLOOM_MAX_QUEUED_JOBS."
             raise TooLarge("queue_full", message, limit=limit)
         return get(connection, enqueue(connection, request, _pin(connection, request), idempotency_key=idempotency_key))
@@ -93,7 +98,10 @@ def enqueue(connection: Connection, request: JobRequest, pins: Pins, **columns: 
 
 
 def _body(request: JobRequest) -> dict[str, Any]:
-    return request.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    try:
+        return dict(json.loads(request.model_dump_json(by_alias=True, exclude_unset=True)))
+    except PydanticSerializationError:
+        raise Invalid("invalid_request", "The body has half of a surrogate pair. Send valid Unicode.") from None
 
 
 def where(

@@ -1,5 +1,6 @@
 """The EMBEDLOOM_* environment variables."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -34,6 +35,13 @@ class Settings(BaseSettings, Limits):
     outage_seconds: PositiveFloat = 600
     checkpoint_seconds: float = Field(60, ge=0)
     log_requests: Literal["changes", "all"] = "changes"
+
+    @field_validator("admin_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("use visible ASCII characters, with no space or line break")
+        return key
 
     @field_validator("data_dir")
     @classmethod

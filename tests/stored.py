@@ -36,7 +36,7 @@ def submit(store, **fields):
 def claimed(store, seconds=600):
     record = leases.claim(store.database, seconds)
     with ExitStack() as held:
-        yield Job(store, record, leases.Lease(record.id, record.attempt), ignore, held)
+        yield Job(store, record, ignore, held)
 
 
 def publish(job, live=False):

@@ -1,6 +1,6 @@
 """The process that runs jobs, one at a time, for the worker that started it: `python -m worker.child`.
 
-The worker sends a lease; the child sends progress, and then DONE. It stores a job's outcome itself.
+The worker sends a job that it has claimed; the child sends progress, and then DONE. It stores a job's outcome itself.
 """
 
 import gc
@@ -19,9 +19,10 @@ from types import ModuleType
 
 from core.errors import EmbedloomError
 from core.progress import Progress
-from store import jobs, logs
-from store.disk import as_disk_full
-from store.leases import Lease, LeaseLost
+from store import logs
+from store.disk import disk_full, is_full
+from store.jobs import JobRecord
+from store.leases import LeaseLost
 from store.requests.kinds import KINDS
 from store.settings import Settings
 from store.store import Store
@@ -41,24 +42,24 @@ def main() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     logs.configure()
     worker = Connection(int(sys.argv[1]))
-    leases: SimpleQueue[Lease] = SimpleQueue()
-    threading.Thread(target=_listen, args=(worker, leases), daemon=True).start()
+    claimed: SimpleQueue[JobRecord] = SimpleQueue()
+    threading.Thread(target=_listen, args=(worker, claimed), daemon=True).start()
     store = Store(Settings())
-    warm_up(job_is_waiting=lambda: not leases.empty())
+    warm_up(job_is_waiting=lambda: not claimed.empty())
     gc.freeze()  # so that the collection after each job does not walk the libraries
     while True:
-        lease = leases.get()
-        logs.context.set({"job_id": lease.job_id})
+        record = claimed.get()
+        logs.context.set({"job_id": record.id})
         with suppress(LeaseLost, Asleep):
-            _run(store, lease, _Reporter(worker))
-        worker.send(DONE)
+            _run(store, record, _Reporter(worker))
         gc.collect()
+        worker.send(DONE)
 
 
-def _listen(worker: Connection, leases: SimpleQueue[Lease]) -> None:
+def _listen(worker: Connection, claimed: SimpleQueue[JobRecord]) -> None:
     try:
         while True:
-            leases.put(worker.recv())
+            claimed.put(worker.recv())
     finally:  # the pipe closes however the worker dies
         os._exit(1)
 
@@ -77,18 +78,16 @@ class _Reporter:
                 self._worker.send(progress)
 
 
-def _run(store: Store, lease: Lease, report: _Reporter) -> None:
-    with store.database.connect() as connection:
-        record = jobs.get(connection, lease.job_id)
+def _run(store: Store, record: JobRecord, report: _Reporter) -> None:
     with ExitStack() as held:
-        job = Job(store, record, lease, report, held)
+        job = Job(store, record, report, held)
         try:
             request = KINDS[record.kind].model_validate(record.request)
             job.finish(_module_for(record.kind).run(request, job))
         except Exception as error:
             failure = _explain(error, store.settings)
             held.close()  # on a full disk, the room that this frees is needed to record the failure
-            job.write(lambda connection: lease.fail(connection, failure))
+            job.write(lambda connection: job.lease.fail(connection, failure))
 
 
 def _module_for(kind: str) -> ModuleType:
@@ -101,8 +100,10 @@ def _explain(error: Exception, settings: Settings) -> EmbedloomError:
     if isinstance(error, MemoryError):
         return out_of_memory(settings)
     log.error("The job raised", exc_info=error)
+    if is_full(settings.data_dir, error):
+        return disk_full()
     message = f"The job failed with {type(error).__name__}. The worker's log has the cause, under the job's id."
-    return as_disk_full(error) or EmbedloomError("internal_error", message)
+    return EmbedloomError("internal_error", message)
 
 
 if __name__ == "__main__":

@@ -31,14 +31,14 @@ class Asleep(BaseException):
 
 
 class Job:
-    def __init__(self, store: Store, record: jobs.JobRecord, lease: Lease, report: Report, held: ExitStack) -> None:
+    def __init__(self, store: Store, record: jobs.JobRecord, report: Report, held: ExitStack) -> None:
         self.id = record.id
         self.settings = store.settings
         self.scratch = held.enter_context(store.cache.scratch())
         """An empty folder, removed when this attempt ends."""
         self.result: dict[str, Any] = {}
         """Goes into the job's result. Publishing ends the job, so what belongs there must be put here before."""
-        self.lease = lease
+        self.lease = Lease(record.id, record.attempt)
         self.ended = False
         self._store, self._record, self._report, self._held = store, record, report, held
         self._progress = record.progress

@@ -10,11 +10,13 @@ from sqlalchemy import Connection
 
 from core.errors import EmbedloomError, Unavailable
 from store import cleanup, jobs, leases, logs
+from store.database import Polling
+from store.disk import disk_full, is_full
 from store.leases import Lease, LeaseLost
 from store.store import Store
 from worker.runner import Runner, out_of_memory
 
-_CLAIM_SECONDS = 0.02
+_CLAIM_SECONDS = 0.1
 _WATCH_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 0.25
 _TIDY_SECONDS = 600
@@ -27,12 +29,15 @@ def work(store: Store, stop: threading.Event) -> None:
     """Run jobs until `stop` is set, and then hand back the one in progress."""
     runner = Runner(store.settings)
     threading.Thread(target=_keep_tidy, args=(store, stop), daemon=True).start()
+    polling = Polling(store.database, _CLAIM_SECONDS)
+    record = None
     try:
         while not stop.is_set():
+            if record is None and not polling.is_due():
+                time.sleep(polling.GLANCE_SECONDS)
+                continue
             try:
-                record = leases.claim(store.database, store.settings.lease_seconds)
-                if record is None:
-                    stop.wait(_CLAIM_SECONDS)
+                if (record := leases.claim(store.database, store.settings.lease_seconds)) is None:
                     continue
                 runner = runner if runner.exit_code is None else Runner(store.settings)
                 _attend(store, record, runner, stop)
@@ -47,7 +52,6 @@ def work(store: Store, stop: threading.Event) -> None:
                 runner = Runner(store.settings)
     finally:
         runner.kill()
-        store.cache.clear_abandoned()
 
 
 def _attend(store: Store, record: jobs.JobRecord, runner: Runner, stop: threading.Event) -> None:
@@ -58,9 +62,10 @@ def _attend(store: Store, record: jobs.JobRecord, runner: Runner, stop: threadin
         if record.crashes >= store.settings.max_attempts:
             with store.database.connect() as connection:
                 lease.fail(connection, _too_many_crashes(record.crashes))
-        elif verdict := _supervise(store, lease, runner, stop):
+        elif verdict := _supervise(store, record, lease, runner, stop):
             runner.kill()
-            with store.database.connect() as connection:
+            store.cache.clear_abandoned()  # on a full disk, this makes the room to record the verdict
+            with store.database.write() as connection:
                 verdict(connection)
     with store.database.connect() as connection:
         record = jobs.get(connection, record.id)
@@ -70,10 +75,10 @@ def _attend(store: Store, record: jobs.JobRecord, runner: Runner, stop: threadin
 
 
 def _supervise(
-    store: Store, lease: Lease, runner: Runner, stop: threading.Event
+    store: Store, record: jobs.JobRecord, lease: Lease, runner: Runner, stop: threading.Event
 ) -> Callable[[Connection], None] | None:
     """Watch the child. If it does not see the job through, returns what is to become of the job."""
-    runner.start(lease)
+    runner.start(record)
     heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
     while True:
         runner.listen(_WATCH_SECONDS)
@@ -83,6 +88,8 @@ def _supervise(
             return lease.hand_back
         if runner.exit_code is not None:
             log.warning("The job's process died", extra={"fields": {"exit_code": runner.exit_code}})
+            if is_full(store.settings.data_dir):  # writing to a mapped file then raises no error, but SIGBUS
+                return lambda connection: lease.fail(connection, disk_full())
             return lease.expire
         if runner.memory() > store.settings.max_job_memory:
             return lambda connection: lease.fail(connection, out_of_memory(store.settings))

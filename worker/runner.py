@@ -10,7 +10,7 @@ import psutil
 
 from core.errors import TooLarge
 from core.progress import Progress
-from store.leases import Lease
+from store.jobs import JobRecord
 from store.settings import Settings
 
 DONE = "done"
@@ -42,10 +42,10 @@ class Runner:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
-    def start(self, lease: Lease) -> None:
+    def start(self, job: JobRecord) -> None:
         self.busy, self.progress = True, None
         with suppress(OSError):  # a dead child shows in `exit_code`
-            self._pipe.send(lease)
+            self._pipe.send(job)
 
     def listen(self, seconds: float) -> None:
         """Take in what the child has sent, waiting this long at most for the first of it."""

@@ -42,9 +42,14 @@ def open_store(settings: Settings) -> Store:
 def run_worker() -> None:
     store = open_store(read_settings())
     with _working(store), suppress(KeyboardInterrupt):
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        _interrupt_on_signals()
         print("The worker is waiting for jobs.", flush=True)
         threading.Event().wait()
+
+
+def _interrupt_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
 
 
 @contextmanager
@@ -66,7 +71,7 @@ def serve(host: str, port: int, processes: int, *, with_worker: bool, demo: bool
         message = f"Listening on {host} would let others in. Set EMBEDLOOM_ADMIN_KEY to a long random secret first."
         raise Invalid("key_needed", message)
     with ExitStack() as running, suppress(KeyboardInterrupt):
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        _interrupt_on_signals()
         listener = running.enter_context(_listen(host, port))
         store = open_store(settings)
         if with_worker:

@@ -42,3 +42,8 @@ def test_only_scratch_that_a_dead_process_of_ours_left_is_cleared(cache, tmp_pat
     with cache.scratch() as in_use:
         cache.clear_abandoned()
         assert {folder.name for folder in (tmp_path / "scratch").iterdir()} == {"the owner's notes", in_use.name}
+
+
+def test_an_entry_from_before_the_last_boot_is_built_again(cache):
+    os.utime(use(cache, "a"), (0, 0))
+    assert not list(use(cache, "a", lambda folder: None).iterdir())
