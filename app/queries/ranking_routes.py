@@ -8,6 +8,7 @@ from fastapi import Query, Request, Response
 from app.dependencies import RefPath
 from app.queries import rankings
 from app.queries.filters import allowed_keys, current_attributes
+from app.queries.gathering import gathered
 from app.queries.rankings import Outcome
 from app.queries.replies import RankingBatch, RankingReply
 from app.queries.requests import (
@@ -92,6 +93,10 @@ async def _rank(
 
     indexed = not scans and not options.filtered and version.index.serves(_LIGHT_K, len(embedding))
     light = is_short(request) and options.k <= _LIGHT_K and (indexed or embedding.vectors.size <= _LIGHT_SCAN)
+    if light and not options.filtered:
+        kind = version, rank, options.k, options.min_score, scans, getattr(options, "method", None)
+        outcome = await gathered(kind, queries[0], lambda together: rank(version, options, together, None))
+        return await reply(version, lambda: as_single(embedding, [outcome]), light=True)
     return await reply(version, answer, light=light)
 
 

@@ -1,23 +1,21 @@
 """How a query is run: light work on the event loop, all else on a thread, and the reply straight to JSON."""
 
 import asyncio
+import gc
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar, get_type_hints
-from urllib.parse import parse_qsl
+from typing import Any, TypeVar
 
 import orjson
 from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
-from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from app.errors import documented
 from app.queries.lookup import UnknownKey, explained
 from app.queries.rankings import Outcome
+from app.queries.shortcut import QueryRoute
 from core.embedding import Embedding
 from core.errors import EmbedloomError, NotFound, TooLarge
 from store.versions import Published
@@ -33,48 +31,16 @@ _threads = ThreadPoolExecutor(16, "query")
 
 @asynccontextmanager
 async def sharing_fairly(app: FastAPI) -> AsyncIterator[None]:
-    """Keep the event loop quick beside long queries, which otherwise hold BLAS's threads, or the GIL for 5 ms."""
-    sys.setswitchinterval(0.0002)
-    with threadpool_limits(1, "blas"):
+    """Keep the event loop quick beside long queries."""
+    sys.setswitchinterval(0.0002)  # by default a thread keeps the GIL for 5 ms, and a request needs it many times
+    gc.freeze()  # a large batch sets off a full collection, which would walk every imported module
+    with threadpool_limits(1, "blas"):  # or a small product waits for the threads that a long scan is using
         yield
-
-
-class _QueryRoute(APIRoute):
-    """A short cut for `endpoint(request, ref, call)`, which takes the whole query string as the model `call`.
-
-    FastAPI documents it as usual, but resolves each field apart, which takes longer than the search does.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint, model = self.endpoint, get_type_hints(self.endpoint).get("call")
-        if model is None:
-            return super().get_route_handler()
-        lists = {name for name, field in model.model_json_schema()["properties"].items() if _is_list(field)}
-
-        async def handle(request: Request) -> Response:
-            given: dict[str, list[str]] = {}
-            for name, value in parse_qsl(request.scope["query_string"].decode(errors="replace"), True):
-                given.setdefault(name, []).append(value)
-            try:
-                call = model.model_validate(
-                    {name: values if name in lists or len(values) > 1 else values[0] for name, values in given.items()}
-                )
-            except ValidationError as error:
-                problems = [found | {"loc": ("query", *found["loc"])} for found in error.errors()]
-                raise RequestValidationError(problems) from None
-            response: Response = await endpoint(request, request.path_params["ref"], call)
-            return response
-
-        return handle
-
-
-def _is_list(field: dict[str, Any]) -> bool:
-    return {choice.get("type") for choice in field.get("anyOf", [field])} - {"null"} == {"array"}
 
 
 def query_router() -> APIRouter:
     responses = documented(NotFound, TooLarge)
-    return APIRouter(prefix="/v1/models/{ref}", tags=["queries"], responses=responses, route_class=_QueryRoute)
+    return APIRouter(prefix="/v1/models/{ref}", tags=["queries"], responses=responses, route_class=QueryRoute)
 
 
 async def version_of(request: Request, ref: str, queries: int = 1) -> Published:

@@ -18,7 +18,7 @@ TARGETS = {"neighbors": 0.995, "analogies": 0.99}
 # Of the misses that a target permits, the share that unread lists may cause, and the share for too few candidates.
 # Then the share that the measurement may show. The rest is the margin for queries that the sample did not foresee.
 _LIST_SHARE = 0.2
-_CANDIDATE_SHARE = 0.1
+_CANDIDATE_SHARE = 0.2
 _MEASURED_SHARE = 0.6
 
 
@@ -33,17 +33,17 @@ class _Sample:
 
 
 def calibrate(index: FastScan, queries: int, pool: Executor) -> dict[str, float] | None:
-    """Set the index's probes and candidates. Returns its recall, or None if a scan would cost about as much."""
+    """Set the index's reach and candidates. Returns its recall, or None if a scan would cost about as much."""
     kinds = [*TARGETS, *TARGETS]
     samples = list(pool.map(lambda seed: _draw(index, kinds[seed], queries, seed), range(len(kinds))))
     tuning, checking = samples[: len(TARGETS)], samples[len(TARGETS) :]
-    index.probes = max(pool.map(partial(_probes_needed, index), tuning))
+    index.reach = max(pool.map(partial(_reach_needed, index), tuning))
     index.candidates = max(pool.map(partial(_candidates_needed, index), tuning))
     while index.candidates <= len(index.vectors) // 16:
         recall = dict(zip(TARGETS, pool.map(partial(_recall, index), checking), strict=True))
         if all(1 - recall[kind] <= _MEASURED_SHARE * (1 - target) for kind, target in TARGETS.items()):
             return recall
-        index.probes = min(index.lists, ceil(index.probes * 1.25))
+        index.reach = round(index.reach * 1.1 + 1e-3, 3)
         index.candidates = ceil(index.candidates * 1.5)
     return None
 
@@ -60,18 +60,16 @@ def _draw(index: FastScan, kind: str, count: int, seed: int) -> _Sample:
     return _Sample(kind, directions, rows, nearest(index.vectors, directions, CALIBRATED_K, rows, scales=index.scales))
 
 
-def _probes_needed(index: FastScan, sample: _Sample) -> int:
-    centroids = index.compressed.quantizer.reconstruct_n(0, index.lists)
-    homes = (padded(index.vectors[sample.truth.rows.ravel()]) @ centroids.T).argmax(axis=1)
-    closeness = padded(sample.directions) @ centroids.T
-    home_closeness = np.take_along_axis(closeness, homes.reshape(-1, CALIBRATED_K), axis=1)
-    ranks = (closeness[:, None, :] >= home_closeness[:, :, None]).sum(axis=2)
-    return int(np.quantile(ranks, 1 - (1 - TARGETS[sample.kind]) * _LIST_SHARE, method="higher"))
+def _reach_needed(index: FastScan, sample: _Sample) -> float:
+    homes = (padded(index.vectors[sample.truth.rows.ravel()]) @ index.centroids.T).argmax(axis=1)
+    closeness = padded(sample.directions) @ index.centroids.T
+    gaps = closeness.max(axis=1, keepdims=True) - np.take_along_axis(closeness, homes.reshape(-1, CALIBRATED_K), axis=1)
+    return round(float(np.quantile(gaps, 1 - (1 - TARGETS[sample.kind]) * _LIST_SHARE, method="higher")) + 1e-3, 3)
 
 
 def _candidates_needed(index: FastScan, sample: _Sample) -> int:
     """If this depth is not enough, the measurement that follows will raise it."""
-    candidates = index.estimate(sample.directions, index.probes, 640)
+    candidates = index.estimate(sample.directions, index.reach, 640)
     places = np.nonzero(candidates[:, None, :] == sample.truth.rows[:, :, None])[2]
     share = 1 - (1 - TARGETS[sample.kind]) * _CANDIDATE_SHARE
     return max(4 * CALIBRATED_K, int(np.quantile(np.append(places, 0), share, method="higher")) + 1)

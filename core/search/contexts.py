@@ -5,7 +5,7 @@ import numpy as np
 from core.arrays import Floats, Ids, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
-from core.search.scan import Hits, Mask, scan
+from core.search.scan import Hits, Mask, joined, scan
 
 
 class Contexts:
@@ -43,27 +43,36 @@ class Contexts:
 
     def top(self, inputs: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None) -> Hits:
         """The k likeliest contexts of each of `inputs`. `exclude` and `allowed` are as in `scan`."""
-        return scan(
-            lambda some, keys: self._scores(inputs[some], keys),
-            len(inputs),
-            self.size,
-            k,
-            exclude,
-            allowed,
-            whole_rows=self.bias is None,  # a probability is relative to all keys
-        )
+        if (bias := self.bias) is not None:
 
-    def _scores(self, inputs: Floats, keys: slice | Longs) -> Floats:
-        scores: Floats = inputs[:, :-1] @ self.weights.output[keys].T
-        if self.bias is not None:
-            scores += self.bias[keys]
-            scores += inputs[:, -1:]
-            return scores
-        if self.levels is not None:
-            return _leaf_log_probabilities(scores, self.levels)
-        scores -= scores.max(axis=1, keepdims=True)
-        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return scores
+            def score(some: slice, keys: slice | Longs) -> Floats:
+                scores: Floats = inputs[some, :-1] @ self.weights.output[keys].T
+                scores += bias[keys]
+                scores += inputs[some, -1:]
+                return scores
+
+            return scan(score, len(inputs), self.size, k, exclude, allowed)
+
+        def top_of_one(query: int) -> Hits:  # a probability is relative to all keys, so they are scored at once
+            scores = self._log_probabilities(self.weights.output @ inputs[query, :-1])[None]
+            own = None if exclude is None else exclude[query : query + 1]
+            return scan(lambda _, keys: scores[:, keys], 1, self.size, k, own, allowed, repeatable=False)
+
+        return joined([top_of_one(query) for query in range(len(inputs))])
+
+    def _log_probabilities(self, logits: Floats) -> Floats:
+        """(size,), from a logit for each key or for each inner node of the tree."""
+        if self.levels is None:
+            logits -= logits.max()
+            logits -= np.log(np.exp(logits).sum())
+            return logits
+        # The sum of log σ(±logit) along each key's path, where log σ(−x) = log σ(x) − x.
+        first_steps = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
+        reached = np.zeros(2 * self.size - 1, np.float32)
+        for nodes, first, second in self.levels:
+            reached[first] = through_first = reached[self.size :][nodes] + first_steps[nodes]
+            reached[second] = through_first - logits[nodes]
+        return reached[: self.size]
 
 
 def _levels(tree: Ids) -> list[tuple[Longs, Longs, Longs]]:
@@ -76,15 +85,3 @@ def _levels(tree: Ids) -> list[tuple[Longs, Longs, Longs]]:
         levels.append((nodes, children[:, 0].copy(), children[:, 1].copy()))
         nodes = np.sort(children[children >= size]) - size
     return levels
-
-
-def _leaf_log_probabilities(logits: Floats, levels: list[tuple[Longs, Longs, Longs]]) -> Floats:
-    """(queries, inner nodes) → (queries, keys): the sum of log σ(±logit) along each key's path."""
-    size = logits.shape[1] + 1
-    first_steps = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
-    reached = np.zeros((len(logits), 2 * size - 1), np.float32)
-    for steps, logit, total in zip(first_steps, logits, reached, strict=True):
-        for nodes, first, second in levels:
-            total[first] = through_first = total[size:][nodes] + steps[nodes]
-            total[second] = through_first - logit[nodes]  # log σ(−x) = log σ(x) − x
-    return reached[:, :size]

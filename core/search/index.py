@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
 from core.limits import usable_cores
-from core.search.scan import Hits, Mask, best_of, inverse_lengths, nearest, unit
+from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
 
 if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
     from core.search.fastscan import FastScan
@@ -34,8 +34,8 @@ class IndexInfo(BaseModel):
     queries: int = 0
     """How many of each kind the recall was measured on."""
     lists: int = 0
-    probes: int = 0
-    """How many of the lists a query reads."""
+    reach: float = 2
+    """A query reads the lists whose centroids score within this of its best. At 2, that is all of them."""
     candidates: int = 0
     """How many keys a query scores exactly."""
 
@@ -65,7 +65,7 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
         return IndexInfo(kind="exact")
     fast.save(folder / _CODES)
     return IndexInfo(
-        kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, probes=fast.probes, candidates=fast.candidates
+        kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, reach=fast.reach, candidates=fast.candidates
     )
 
 
@@ -81,7 +81,7 @@ class Index:
         """Read at first use. FAISS copies the codes, a sixteenth of the vectors' size, into the process."""
         from core.search.fastscan import FastScan
 
-        return FastScan.open(self.folder / _CODES, self.vectors, self.scales, self.info.probes, self.info.candidates)
+        return FastScan.open(self.folder / _CODES, self.vectors, self.scales, self.info.reach, self.info.candidates)
 
     def load(self) -> None:
         """Do now what the first search would wait for."""
@@ -104,8 +104,7 @@ class Index:
             return self._approximate(directions[some], k, None if exclude is None else exclude[some], allowed, keys)
 
         with ThreadPoolExecutor(usable_cores()) as pool:
-            rows, scores = zip(*pool.map(run, range(0, len(queries), _QUERIES_PER_TASK)), strict=True)
-        return Hits(np.vstack(rows), np.vstack(scores))
+            return joined(list(pool.map(run, range(0, len(queries), _QUERIES_PER_TASK))))
 
     def serves(self, k: int, keys: int) -> bool:
         """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
@@ -131,4 +130,4 @@ class Index:
         return hits
 
     def _scan(self, queries: Floats, k: int, exclude: Longs | None, allowed: Mask | None) -> Hits:
-        return nearest(self.vectors, queries, k, exclude, allowed, self.scales)
+        return nearest(self.vectors, queries, k, exclude, allowed, self.scales, repeatable=True)

@@ -1,6 +1,6 @@
 """Exact search: score every key, a block at a time, and keep the best."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from core.arrays import Doubles, Floats, Longs
 
 Mask = NDArray[np.bool_]
+Score = Callable[[slice, slice | Longs], Floats]
+"""Given some queries and some keys, a new (queries, keys) array."""
 
 _BLOCK_QUERIES = 256
 _BLOCK_SCORES = 1 << 21
@@ -45,73 +47,92 @@ def best_columns(scores: Floats, k: int) -> Longs:
     """The columns of each row's k greatest scores, in no order: (rows, min(k, columns))."""
     count, width = scores.shape
     if width <= k:
-        return np.broadcast_to(np.arange(width), scores.shape)
+        return np.tile(np.arange(width), (count, 1))
     if k == 1:
         return np.asarray(scores.argmax(axis=1, keepdims=True))
     depth = int((width / k) ** 0.5)
-    if depth < 8:
-        return np.argpartition(scores, -k, axis=1)[:, -k:]
+    if depth < 8 or scores.size < 20_000:
+        return scores.argpartition(-k)[:, -k:]
     # Fold each row into `stride` piles. The k best scores lie in the k piles with the greatest maxima, and taking
     # maxima is many times faster than partitioning.
-    stride = width // depth
+    stride, row = width // depth, np.arange(count)[:, None]
     piles = best_columns(scores[:, : depth * stride].reshape(count, depth, stride).max(axis=1), k)
     piled = (piles[:, :, None] + stride * np.arange(depth)).reshape(count, -1)
     columns = np.hstack([piled, np.broadcast_to(np.arange(depth * stride, width), (count, width % depth))])
-    return np.take_along_axis(columns, best_columns(np.take_along_axis(scores, columns, axis=1), k), axis=1)
+    return columns[row, best_columns(scores[row, columns], k)]
 
 
 def best_of(rows: Longs, scores: Floats, k: int) -> Hits:
     """Each query's k best candidates, in order. Of equal scores, the lower row comes first."""
     query = np.arange(len(rows))[:, None]
-    columns = best_columns(scores, k)
-    rows, scores = rows[query, columns], scores[query, columns]
-    order = np.lexsort((rows, -scores), axis=1)
-    hits = Hits(np.full((len(rows), k), -1), np.full((len(rows), k), -np.inf, np.float32))
-    hits.scores[:, : order.shape[1]] = scores[query, order]
-    hits.rows[:, : order.shape[1]] = rows[query, order]
+    if rows.shape[1] > k:
+        columns = best_columns(scores, k)
+        rows, scores = rows[query, columns], scores[query, columns]
+    elif missing := k - rows.shape[1]:
+        rows = np.hstack([rows, np.full((len(rows), missing), -1)])
+        scores = np.hstack([scores, np.full((len(rows), missing), -np.inf, np.float32)])
+    order = np.lexsort((rows, -scores))
+    hits = Hits(rows[query, order], scores[query, order])
     hits.rows[hits.scores == -np.inf] = -1
     return hits
 
 
 def scan(
-    score: Callable[[slice, slice | Longs], Floats],
+    score: Score,
     count: int,
     size: int,
     k: int,
     exclude: Longs | None = None,
     allowed: Mask | None = None,
     *,
-    whole_rows: bool = False,
+    repeatable: bool = True,
 ) -> Hits:
     """The k best of `size` keys for each of `count` queries, in bounded memory.
 
-    score(queries, keys) gives a new (queries, keys) array. `exclude` is (count, m): rows that a query must not
-    return, padded with -1. `allowed` is (size,), for all queries. With `whole_rows`, every call scores all keys.
+    `exclude` is (count, m): rows that a query must not return, padded with -1. `allowed` is (size,), for all queries.
+    BLAS rounds differently for each shape of block. With `repeatable`, each query's best are scored again on their
+    own, so that a query gets the very same scores in any batch.
     """
-    height = min(count, max(1, _BLOCK_SCORES // size) if whole_rows else _BLOCK_QUERIES) or 1
-    width = size if whole_rows else min(_BLOCK_ROWS, _BLOCK_SCORES // height)
     # Copying a row costs about as much as scoring three, so only a minority is worth gathering.
-    gather = allowed is not None and not whole_rows and np.count_nonzero(allowed) < size / 3
-    keys = np.flatnonzero(allowed) if gather and allowed is not None else np.arange(size)
-    hits = best_of(np.empty((count, 0), np.int64), np.empty((count, 0), np.float32), k)
-    for first in range(0, count if len(keys) else 0, height):
-        queries = slice(first, first + height)
-        found_rows, found_scores = [], []
-        for start in range(0, len(keys), width):
-            block = slice(start, start + width)
-            rows = keys[block]
-            scores = score(queries, rows if gather else block)
-            if allowed is not None and not gather:
-                scores += np.where(allowed[block], np.float32(0), np.float32(-np.inf))
-            if exclude is not None:
-                places = np.searchsorted(rows, exclude[queries]).clip(max=len(rows) - 1)
-                query, which = np.nonzero(rows[places] == exclude[queries])
-                scores[query, places[query, which]] = -np.inf
-            columns = best_columns(scores, k)
-            found_rows.append(rows[columns])
-            found_scores.append(np.take_along_axis(scores, columns, axis=1))
-        hits.rows[queries], hits.scores[queries] = best_of(np.hstack(found_rows), np.hstack(found_scores), k)
-    return hits
+    gathered = np.flatnonzero(allowed) if allowed is not None and np.count_nonzero(allowed) < size / 3 else None
+    keys = np.arange(size) if gathered is None else gathered
+    if not count or not len(keys):
+        return best_of(np.empty((count, 0), np.int64), np.empty((count, 0), np.float32), k)
+    width = min(_BLOCK_ROWS, _BLOCK_SCORES // min(count, _BLOCK_QUERIES))
+
+    def best_in(queries: slice, block: slice) -> Hits:
+        rows = keys[block]
+        scores = score(queries, block if gathered is None else rows)
+        query = np.arange(len(scores))[:, None]
+        if allowed is not None and gathered is None:
+            scores += np.where(allowed[block], np.float32(0), np.float32(-np.inf))
+        if exclude is not None:
+            places = np.minimum(rows.searchsorted(exclude[queries]), len(rows) - 1)
+            within = rows[places] == exclude[queries]
+            scores[within.nonzero()[0], places[within]] = -np.inf
+        columns = best_columns(scores, k)
+        return Hits(rows[columns], scores[query, columns])
+
+    def best_for(queries: slice) -> Hits:
+        hits = best_in(queries, slice(0, width))
+        for start in range(width, len(keys), width):
+            hits = best_of(*joined([hits, best_in(queries, slice(start, start + width))], axis=1), k)
+        return hits
+
+    hits = joined([best_for(slice(first, first + _BLOCK_QUERIES)) for first in range(0, count, _BLOCK_QUERIES)])
+    for query, (rows, scores) in enumerate(zip(*hits, strict=True)) if repeatable else ():
+        rows[:] = found = np.sort(np.where(scores > -np.inf, rows, -1))
+        scores[:] = -np.inf
+        scores[found >= 0] = score(slice(query, query + 1), found[found >= 0])[0]
+    return best_of(*hits, k)
+
+
+def joined(parts: Sequence[Hits], axis: int = 0) -> Hits:
+    if len(parts) == 1:
+        return parts[0]
+    return Hits(
+        np.concatenate([part.rows for part in parts], axis), np.concatenate([part.scores for part in parts], axis)
+    )
 
 
 def cosines(queries: Floats, vectors: Floats, scales: Floats) -> Floats:
@@ -137,6 +158,7 @@ def nearest(
     exclude: Longs | None = None,
     allowed: Mask | None = None,
     scales: Floats | None = None,
+    repeatable: bool = False,
 ) -> Hits:
     """The k rows with the greatest cosine to each query. Neither side need be of unit length.
 
@@ -148,4 +170,4 @@ def nearest(
     def score(some: slice, keys: slice | Longs) -> Floats:
         return cosines(directions[some], vectors[keys], known[keys])
 
-    return scan(score, len(queries), len(vectors), k, exclude, with_direction(known, allowed))
+    return scan(score, len(queries), len(vectors), k, exclude, with_direction(known, allowed), repeatable=repeatable)
