@@ -8,14 +8,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from core.arrays import Floats
 from core.corpus import Corpus
 from core.embedding import Embedding
 from core.limits import Limits
 from core.schema import Schema
+from core.search.scan import Mask
 from core.source import Source
 from core.text.reader import Reader
 
-Mask = NDArray[np.bool_]
 Figures = dict[str, Any]
 
 
@@ -66,6 +67,11 @@ class Task(Schema):
     def score(self, outcomes: NDArray[Any]) -> float | None:
         """The score of any subset of the questions."""
         return mean(outcomes)
+
+
+def has_vector(vectors: Floats) -> Mask:
+    """A word that the model does not know is given a zero row."""
+    return np.asarray(vectors.any(axis=1))
 
 
 def mean(values: NDArray[Any]) -> float | None:

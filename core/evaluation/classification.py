@@ -10,7 +10,7 @@ from core.arrays import Doubles, Floats, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
 from core.evaluation import probe
-from core.evaluation.base import Answers, Inputs, Task, mean
+from core.evaluation.base import Answers, Inputs, Task, has_vector, mean
 from core.evaluation.labelled import Labelled, read_labelled
 from core.search.texts import bag_of
 
@@ -47,7 +47,7 @@ class Classification(Task):
         tokens, counts = _count_tokens([text for _, text in training + test], embedding)
         bag, vectors = bag_of(embedding, tokens), np.zeros((len(tokens), embedding.dim), np.float32)
         vectors[[tokens[token] for token in bag.tokens]] = bag.vectors
-        known = vectors.any(axis=1)
+        known = has_vector(vectors)
         covered = counts[split:] @ known > 0
         figures: dict[str, Any] = {
             "token_coverage": float((counts[split:] @ known).sum() / max(1, counts[split:].sum())),

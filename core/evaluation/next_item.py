@@ -52,7 +52,7 @@ class NextItem(Task):
             message = f"No sequence of {self.dataset} has two different items. Check how the `reader` groups them."
             raise Invalid("too_few_examples", message, dataset=self.dataset)
         rows = np.array([-1 if (row := embedding.row(key)) is None else row for key in test.vocabulary.keys])
-        covered = (rows[questions] >= 0).all(axis=1)
+        covered = rows[questions].min(axis=1) >= 0
         given, wanted = rows[questions[covered]].T
         distinct, places = np.unique(given, return_inverse=True)
 
@@ -80,7 +80,7 @@ def last_steps(corpus: Corpus) -> Longs:
     before = changes[last[last >= 0]]
     before = before[before >= corpus.offsets[:-1][last >= 0]]
     before = before[np.linspace(0, len(before) - 1, min(len(before), _MAX_QUESTIONS)).round().astype(np.int64)]
-    return corpus.tokens[before[:, None] + [0, 1]].astype(np.int64)
+    return np.column_stack([corpus.tokens[before], corpus.tokens[before + 1]]).astype(np.int64)
 
 
 def _suggest(embedding: Embedding, rows: Longs, k: int, query: str) -> Longs:

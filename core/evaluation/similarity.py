@@ -6,7 +6,7 @@ import numpy as np
 
 from core.arrays import Doubles, Floats
 from core.embedding import Embedding
-from core.evaluation.base import Answers, Figures, Inputs
+from core.evaluation.base import Answers, Figures, Inputs, has_vector
 from core.evaluation.testsets import rating, read_records
 from core.evaluation.words import Lexicon, WordTask
 from core.search.scan import unit
@@ -21,7 +21,7 @@ class Similarity(WordTask):
         first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, "two words and a rating"), strict=True)
         lexicon = Lexicon(embedding, self.ignore_case)
         left, right = lexicon.vectors(first), lexicon.vectors(second)
-        covered = left.any(axis=1) & right.any(axis=1)
+        covered = has_vector(left) & has_vector(right)
         outcomes = np.column_stack([cosines(left, right), ratings])
         return Answers(covered, outcomes, correlations(outcomes[covered]))
 
@@ -31,7 +31,7 @@ class Similarity(WordTask):
 
 def cosines(left: Floats, right: Floats) -> Doubles:
     """Row by row; 0 beside a zero vector."""
-    return np.einsum("ij,ij->i", unit(left), unit(right)).astype(np.float64)
+    return np.asarray(np.vecdot(unit(left), unit(right)), np.float64)
 
 
 def correlations(pairs: Doubles) -> Figures:
@@ -40,7 +40,7 @@ def correlations(pairs: Doubles) -> Figures:
 
 def pearson(pairs: Doubles) -> float | None:
     """Of (n, 2) values. None where it is undefined."""
-    return float(np.corrcoef(pairs.T)[0, 1]) if len(pairs) and np.ptp(pairs, axis=0).all() else None
+    return float(np.corrcoef(pairs.T).item(1)) if len(pairs) and np.ptp(pairs, axis=0).all() else None
 
 
 def spearman(pairs: Doubles) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.arrays import Doubles, Floats
 from core.embedding import Embedding
-from core.evaluation.base import Answers, Inputs
+from core.evaluation.base import Answers, Inputs, has_vector
 from core.evaluation.similarity import correlations, cosines, spearman
 from core.evaluation.testsets import rating, read_records
 from core.evaluation.words import Lexicon, WordTask
@@ -33,7 +33,7 @@ class SimilarityInContext(WordTask):
         first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, expected), strict=True)
         lexicon = Lexicon(embedding, self.ignore_case)
         left, right = (lexicon.vectors(use.word for use in uses) for uses in (first, second))
-        covered = left.any(axis=1) & right.any(axis=1)
+        covered = has_vector(left) & has_vector(right)
         plain = np.column_stack([cosines(left, right), ratings])
         outcomes = plain.copy()
         if embedding.senses is not None:

@@ -13,7 +13,7 @@ from core.arrays import Doubles, Floats, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
 from core.evaluation import probe
-from core.evaluation.base import Answers, Inputs, mean
+from core.evaluation.base import Answers, Inputs, has_vector, mean
 from core.evaluation.testsets import bad_test_set, read_lines, separator_of, split_rows
 from core.evaluation.words import Lexicon, WordTask
 from core.search.scan import unit
@@ -45,7 +45,7 @@ class Tagging(WordTask):
         names, labels = np.unique(tags, return_inverse=True)
         probe.check_size(len(tokens), (2 * self.window + 1) * embedding.dim, len(names), inputs.limits)
         vectors = unit(Lexicon(embedding, self.ignore_case).vectors(tokens))
-        known = vectors[split:].any(axis=1)
+        known = has_vector(vectors[split:])
         covered = np.logical_or.reduceat(known, starts[:-1])
         figures: dict[str, Any] = {"token_coverage": mean(known)}
         if not covered.any():
@@ -113,7 +113,7 @@ def read_conll(name: str, inputs: Inputs) -> list[Sentence]:
     width = Counter(len(row) for _, row in rows if len(row) > 1).most_common(1)
     if not width:
         raise bad_test_set(name, "a token and its tag")
-    sentences = []
+    sentences: list[Sentence] = []
     for filled, block in groupby(rows, key=lambda row: bool(row[1]) and row[1][0] != "-DOCSTART-"):
         sentence = []
         for number, row in block if filled else ():
@@ -133,7 +133,7 @@ def _windows(vectors: Floats, lengths: Longs, window: int) -> Floats:
     sentence = np.repeat(np.arange(len(lengths)), lengths)
     places = np.arange(len(vectors))[:, None] + np.arange(-window, window + 1)
     inside = places.clip(0, len(vectors) - 1)
-    features = vectors[inside]
+    features: Floats = vectors[inside]
     features[(inside != places) | (sentence[inside] != sentence[:, None])] = 0
     return features.reshape(len(vectors), -1)
 

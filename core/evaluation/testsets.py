@@ -24,27 +24,25 @@ _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 def read_lines(name: str, inputs: Inputs) -> list[str]:
     """A test set is held in memory, so it has a far lower limit than a corpus."""
-    found, size = [], 0
-    for line in streams.lines(inputs.source(name), inputs.limits):
-        found.append(line.removesuffix("\n"))
-        if (size := size + len(line) + 8) > inputs.limits.max_job_memory // _MEMORY_PER_CHARACTER:
-            message = f"{name} is too large for a test set. Use a sample of it, or raise EMBEDLOOM_MAX_JOB_MEMORY."
-            raise TooLarge("test_set_too_large", message, dataset=name)
-    return found
+    limit = inputs.limits.max_job_memory // _MEMORY_PER_CHARACTER
+    with streams.open_text(inputs.source(name), inputs.limits) as file:
+        text = file.read(limit)
+    if len(text) == limit:
+        message = f"{name} is too large for a test set. Use a sample of it, or raise EMBEDLOOM_MAX_JOB_MEMORY."
+        raise TooLarge("test_set_too_large", message, dataset=name, limit=limit)
+    return text.split("\n")
 
 
 def split_rows(lines: list[str], separator: str | None) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and fields, without the empty cells that a spreadsheet pads rows with."""
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator or ",", skipinitialspace=True)
-    rows: Iterator[tuple[int, list[str]]] = ((reader.line_num, row) for row in reader)
+    """Each row's line number and fields."""
     if separator in ("\t", None):  # here a quote is text, unless it encloses a whole field
-        rows = enumerate((_unquoted(line, separator) for line in lines), 1)
+        for number, line in enumerate(lines, 1):
+            row = _trimmed(line.split(separator)) if separator else line.split()
+            yield number, list(map(_unquoted, row)) if '"' in line else row
+        return
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     try:
-        for number, row in rows:
-            fields = [field.strip() for field in row]
-            while fields and not fields[-1]:
-                fields.pop()
-            yield number, fields
+        yield from ((reader.line_num, _trimmed(row)) for row in reader)
     except csv.Error:  # a quote that never closes: what follows is one row that nothing can parse
         yield reader.line_num, [""]
 
@@ -58,12 +56,12 @@ def read_records(name: str, inputs: Inputs, parse: Callable[[list[str]], T | Non
     """What `parse` makes of each row. Only a title, a header or a comment may be something else."""
     lines = read_lines(name, inputs)
     separator = separator_of(lines, lambda row: parse(row) is not None)
-    rows = ((number, row) for number, row in split_rows(lines, separator) if row)
     records: list[T] = []
     preamble = 0
-    for number, row in rows:
-        record = None if row[0] == "#" or row[0].startswith("# ") else parse(row)
-        if record is not None:
+    for number, row in split_rows(lines, separator):
+        if not row or row[0][:2] in ("#", "# "):
+            continue
+        if (record := parse(row)) is not None:
             records.append(record)
         elif not row[0].startswith("#"):
             preamble += 1
@@ -89,8 +87,13 @@ def bad_test_set(name: str, expected: str, line: int | None = None, text: str = 
     return Invalid("bad_test_set", message, dataset=name, line=line)
 
 
-def _unquoted(line: str, separator: str | None) -> list[str]:
-    fields = line.split(separator)
-    if '"' not in line:
-        return fields
-    return [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(field)) else field for field in fields]
+def _trimmed(row: list[str]) -> list[str]:
+    """Without the spaces and the empty cells that a spreadsheet pads a row with."""
+    fields = [field.strip() for field in row]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
+
+
+def _unquoted(field: str) -> str:
+    return found[1].replace('""', '"') if (found := _QUOTED.fullmatch(field)) else field

@@ -1,7 +1,7 @@
 """Finding a test set's words among a model's keys."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
@@ -39,8 +39,7 @@ class Lexicon:
         return -1 if row is None or row >= self.size else row
 
     def rows(self, words: list[str]) -> Longs:
-        distinct = {word: self.row(word) for word in set(words)}
-        return np.fromiter(map(distinct.__getitem__, words), np.int64, len(words))
+        return np.fromiter(map(cache(self.row), words), np.int64, len(words))
 
     def vectors(self, words: Iterable[str]) -> Floats:
         """(words, dim). A word without a row is composed from its subwords or, failing that, is zero."""

@@ -1,7 +1,7 @@
 """The body of a sweep job."""
 
 from math import prod
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -13,7 +13,7 @@ from store.requests.base import JobRequest
 from store.requests.train import TrainRequest
 from store.requests.trial import TrialRequest
 
-_EXAMPLE = {
+_EXAMPLE: dict[str, Any] = {
     "train": {"model": "wiki", "datasets": ["wiki.txt.gz"]},
     "grid": {"dim": [64, 128], "window": [2, 5]},
     "objective": {"kind": "analogy", "dataset": "analogies.txt"},

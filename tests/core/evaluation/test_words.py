@@ -9,7 +9,7 @@ from gensim.models import KeyedVectors
 
 from core.embedding import Embedding
 from core.errors import Invalid, TooLarge
-from core.evaluation import analogy
+from core.evaluation import analogy_kernel
 from core.evaluation.comparison import compare
 from core.evaluation.tasks import Score
 from core.evaluation.words import Lexicon
@@ -70,14 +70,14 @@ def test_analogy_equals_gensims_by_section(scored, tmp_path, ignore_case, restri
 
 @pytest.mark.parametrize("method", ["add", "mul"])
 def test_answers_are_those_of_the_analogy_query(method, monkeypatch):
-    monkeypatch.setattr(analogy, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(analogy_kernel, "_BLOCK_CELLS", 1)
     random = np.random.default_rng(3)
     vectors = random.normal(size=(700, 8)).astype(np.float32)
     vectors[5] = 0
     model = Embedding(Keys.of(map(str, range(700))), vectors)
     questions = random.integers(6, 30, size=(400, 3))
     expected = solve(vectors, vectors[questions], 1, method, exclude=questions).rows[:, 0]
-    assert analogy.solve(questions, Lexicon(model, True), method).tolist() == expected.tolist()
+    assert analogy_kernel.best_answers(questions, Lexicon(model, True), method).tolist() == expected.tolist()
 
 
 def test_knowing_one_easy_question_does_not_beat_knowing_four(scored):
