@@ -7,7 +7,7 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from gensim.models import Word2Vec
 from gensim.models.phrases import Phrases
@@ -30,12 +30,6 @@ def best_seconds(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def ours(path: Path, reader: Reader, threads: int) -> None:
-    """From the file to an encoded corpus on disk."""
-    with TemporaryDirectory() as folder:
-        encode([Source(path.name, path, "")], reader, Path(folder), Limits(), threads)
-
-
 def gensim_vocabulary(path: Path) -> None:
     with path.open(encoding="utf-8") as lines:
         Word2Vec(vector_size=1).build_vocab(map(simple_preprocess, lines))  # size 1: allocating vectors is not reading
@@ -55,16 +49,23 @@ def main() -> None:
     arguments = parser.parse_args()
     raw, tokenised, threads = arguments.raw, arguments.tokenised, arguments.threads
     phrases = Reader(tokenizer="whitespace", phrases=True)
+    scratch = TemporaryDirectory()
+
+    def ours(path: Path, reader: Reader) -> None:
+        """From the file to an encoded corpus on disk."""
+        encode([Source(path.name, path, "")], reader, Path(mkdtemp(dir=scratch.name)), Limits(), threads)
+
     warm_up()
-    ours(raw, phrases, threads)  # compiles the phrase kernels
+    ours(raw, phrases)  # compiles the phrase kernels
     tasks = {
-        f"read, tokenise and encode {raw.name}": (lambda: ours(raw, Reader(), threads), lambda: gensim_vocabulary(raw)),
-        f"phrases in {tokenised.name}": (lambda: ours(tokenised, phrases, threads), lambda: gensim_phrases(tokenised)),
+        f"read, tokenise and encode {raw.name}": (lambda: ours(raw, Reader()), lambda: gensim_vocabulary(raw)),
+        f"phrases in {tokenised.name}": (lambda: ours(tokenised, phrases), lambda: gensim_phrases(tokenised)),
     }
     print(f"| task | Embedloom, {threads} threads | gensim | ratio |\n|---|---|---|---|")
     for task, sides in tasks.items():
         our, their = map(best_seconds, sides)
         print(f"| {task} | {our:.3f} s | {their:.2f} s | {their / our:.1f}× |", flush=True)
+    scratch.cleanup()
 
 
 if __name__ == "__main__":

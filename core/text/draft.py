@@ -92,7 +92,8 @@ class Draft:
     def finish(self) -> Vocabulary:
         """Renumber the tokens by count, with ties in order of first sight."""
         counts, documents = self.count()
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        used = np.flatnonzero(counts)
+        order = np.sort(used - counts[used] * len(counts)) % max(1, len(counts))  # far quicker than a stable argsort
         ranks = np.zeros(len(counts), np.int32)
         ranks[order] = np.arange(len(order))
         self.each_share(lambda tokens, offsets: renumber(tokens[offsets[0] : offsets[-1]], ranks))

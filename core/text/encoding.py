@@ -33,7 +33,7 @@ R = TypeVar("R")
 
 _BYTES_PER_KEY = 200  # beside its text: the table, the counts, and sorting them
 _MOST_KEY_TEXT = 3 << 30
-_SAMPLE = 2000
+_SAMPLE = 1000
 
 
 def encode(

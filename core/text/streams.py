@@ -17,8 +17,8 @@ from core.source import Source
 # Told, as a dataset is read, how many more of its stored bytes have been used.
 Advance = Callable[[int], None]
 
-BLOCK_BYTES = 1 << 20
-_LARGEST_BLOCK = 8  # times BLOCK_BYTES
+BLOCK_BYTES = 1 << 21
+_LARGEST_BLOCK = 4  # times BLOCK_BYTES
 _LONGEST_LINE = 1 << 27  # characters, where a line has to be held whole
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _SPACES = [b"\n", b" ", b"\t", "\u3000".encode()]  # where to cut, best first
