@@ -35,6 +35,9 @@ _MOST_STRIPES = 256
 _STRIPE_ROWS = 8192  # the frequent ones among them fit a core's own cache
 _BLOCK_TOKENS = 1000  # below this, Python would take longer than the block
 _LEAST_WORKSPACE = 32 << 20
+# Biases start this much too low, and while they catch up, keys that meet draw together. Pairs that never meet are not
+# in the loss, so otherwise the biases alone would explain a closed group of keys, and leave its vectors unrelated.
+_BIAS_GAP = 2
 
 
 def stripes_for(task: Task) -> int:
@@ -146,9 +149,9 @@ class Glove:
     def _new_side(self, width: int, random: np.random.Generator) -> Side:
         counts, dim = self._task.vocabulary.counts, self._task.params.dim
         side = Side(aligned_zeros(len(counts), width), aligned_zeros(len(counts), 2))
-        side.vectors[:, :dim] = (random.random((len(counts), dim), np.float32) - 0.5) * (5 / dim)
-        # The biases start at X for independent keys, so that the vectors need not learn frequency first.
+        side.vectors[:, :dim] = (random.random((len(counts), dim), np.float32) - 0.5) * (5 / max(dim, 32))
+        # Near X for independent keys, so that the vectors need not learn frequency first.
         nearby = 2 * (1 / np.arange(1, self._task.params.window + 1)).sum()
-        side.scalars[self._places, BIAS] = np.log(counts) + log(nearby / counts.sum()) / 2
+        side.scalars[self._places, BIAS] = np.log(counts) + log(nearby / counts.sum()) / 2 - _BIAS_GAP
         side.scalars[:, SQUARES] = 1
         return side
