@@ -43,19 +43,20 @@ def sniff(name: str, head: list[str], wanted: Sequence[str], tabs: bool) -> tupl
     dialect, at = _by_names(parsed, wanted) or _by_shape(parsed)
     rows = parsed[dialect]
     header = _trimmed(rows[at])
-    if len(rows[at]) > 1:
-        padded = all(cell.startswith(" ") for cell in header[1:]) and len(header) > 1
-        dialect = dialect._replace(padded=padded, header_row=at + 1)
-        header = _trimmed(next(islice(_reader(head, dialect, strict=False), at, None)))
-        return dialect, [cell.strip() for cell in header]
     # With one column, width cannot tell a title from the header. A lone word just below may be the real header.
     lone = [len(row) == 1 and row[0].strip().isidentifier() for row in map(_trimmed, rows[at + 1 : at + 6]) if row]
-    if not wanted and (not _NAME.fullmatch(header[0].strip()) or (any(lone) and not all(lone))):
+    unclear = not _NAME.fullmatch(header[0].strip()) or (any(lone) and not all(lone))
+    if len(header) == 1 and unclear and not wanted:
         message = (
             f"It is unclear whether {header[0][:80]!r}, at the top of {name}, is the header, a title or text. "
             "Set `column` to the header, or upload a file that has none under a name that ends in .txt."
         )
         raise Invalid("ambiguous_header", message, dataset=name)
+    if len(rows[at]) > 1:
+        padded = all(cell.startswith(" ") for cell in header[1:]) and len(header) > 1
+        dialect = dialect._replace(padded=padded, header_row=at + 1)
+        header = _trimmed(next(islice(_reader(head, dialect, strict=False), at, None)))
+        return dialect, [cell.strip() for cell in header]
     return Dialect(None, _is_quoted(head, None), header_row=at + 1), [header[0].strip()]
 
 

@@ -66,6 +66,7 @@ def test_a_table_of_one_column_needs_no_name(tmp_path):
         ("a.csv", "Trees\n\n" + CSV.replace(",", ";"), "body", "no column named 'body'.*'id', 'text'"),
         ("a.csv", "text,text\n1,2", "text", "more than one column"),
         ("a.csv", "Trees\n\ntext\noak elm", None, "header, a title or text"),
+        ("a.csv", "sep=,\ntext\noak elm", None, "header, a title or text"),
         ("a.csv", "the oak and the elm\nash fir", None, "header, a title or text"),
         ("a.csv", CSV + "3,oak, elm\n", "text", "Line 5 .* 3 cells"),
         ("a.csv", CSV + '3,"oak\n4,elm\n', "text", "Line 5 .* stray quote"),
@@ -78,7 +79,7 @@ def test_a_table_of_one_column_needs_no_name(tmp_path):
         ("a.xlsx", "PK", None, "Upload CSV"),
         ("a.txt", CSV, "text", "plain text"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_refusals(tmp_path, name, content, column, message):
     with pytest.raises(Invalid, match=message):
