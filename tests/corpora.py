@@ -22,11 +22,14 @@ def corpus_of(lines, reader=None):
     return Corpus(tokens, np.cumsum([0, *map(len, lines)]), vocabulary, reader or Reader(), None, tally)
 
 
-def planted_topics(topics=8, words=12, lines=3000, length=12, seed=0):
-    """Lines of text, each drawn from one topic. Word w of topic t is `t{t}w{w}`."""
+def planted_topics(topics=8, words=12, lines=3000, length=12, seed=0, strays=0.0):
+    """Lines of text, each drawn from one topic but for a share of strays. Word w of topic t is `t{t}w{w}`."""
     random = np.random.default_rng(seed)
     return [
-        " ".join(f"t{topic}w{word}" for word in random.integers(words, size=length))
+        " ".join(
+            f"t{random.integers(topics) if strays and random.random() < strays else topic}w{word}"
+            for word in random.integers(words, size=length)
+        )
         for topic in random.integers(topics, size=lines)
     ]
 

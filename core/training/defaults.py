@@ -6,24 +6,49 @@ from core.corpus import Corpus
 from core.limits import usable_cores
 from core.params import Params
 
+_FEWEST_THINNED = 100  # a key that occurs less often is never thinned, however small the corpus
+
 
 def resolve(params: Params, corpus: Corpus) -> Params:
     """Every field that applies, set: as given, or else as suits this algorithm and corpus."""
     tokens = int(corpus.vocabulary.counts.sum())
-    suited = _for_events(tokens) if corpus.reader.events else {}
+    if params.algorithm == "glove":
+        suited = _for_glove(tokens)
+    else:
+        suited = _for_events(tokens) if corpus.reader.events else _for_text(params, tokens)
     chosen = dict(params) | suited | {"threads": usable_cores()} | params.model_dump()
     return Params(**{name: value for name, value in chosen.items() if name not in params.inapplicable})
 
 
-def _for_events(tokens: int) -> dict[str, Any]:
-    epochs = min(60, max(5, 25_000_000 // tokens))
+def _for_text(params: Params, tokens: int) -> dict[str, Any]:
+    # A path or a word's n-grams take several times as long as one row, and learn in fewer passes.
+    heavy = params.loss != "negative" or bool(params.subwords)
     return {
-        "window": 4,
+        "epochs": _epochs(tokens, 6 if heavy else 20),
+        "sample": float(f"{min(1, max(5e-5, _FEWEST_THINNED / tokens)):.2g}"),
+        "learning_rate": 0.025 if (params.algorithm, params.loss) == ("skipgram", "hierarchical") else 0.05,
+        "negative": 10,
+        "ns_exponent": 0.5,
+    }
+
+
+def _for_events(tokens: int) -> dict[str, Any]:
+    return {
+        "epochs": min(60, max(5, 25_000_000 // tokens)),
         "sample": 0,
+        "learning_rate": 0.025,
         "negative": 15,
         "ns_exponent": 0.5,
-        "learning_rate": 0.025,
+        "window": 4,
         "damping": 0.5,
         "min_count": 2,
-        "epochs": epochs,
     }
+
+
+def _for_glove(tokens: int) -> dict[str, Any]:
+    return {"epochs": _epochs(tokens, 25), "window": 10, "learning_rate": 0.1, "vectors": "average"}
+
+
+def _epochs(tokens: int, at_20_million: int) -> int:
+    """Eight times the data gets half the passes."""
+    return int(min(50, max(3, round(at_20_million * (20e6 / tokens) ** (1 / 3)))))

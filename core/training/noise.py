@@ -5,8 +5,6 @@ weight have the same expected gradient for less work, but more variance. That is
 accuracy late, so the weight is bounded tightly only near the end.
 """
 
-import os
-
 import numpy as np
 
 from core.arrays import Ids
@@ -19,9 +17,7 @@ _WHOLE_VECTORS = 16  # targets are scored in groups, so those that fill the last
 
 
 def is_late(params: Params, rate: float) -> bool:
-    return rate < float(os.environ.get("A", _LATE)) * params.learning_rate or bool(
-        params.subwords
-    )  # n-grams cost far more than noise
+    return rate < _LATE * params.learning_rate or bool(params.subwords)  # n-grams cost far more than noise
 
 
 def noise_counts(params: Params, late: bool) -> tuple[Ids, Ids]:
@@ -30,4 +26,4 @@ def noise_counts(params: Params, late: bool) -> tuple[Ids, Ids]:
     owed = np.maximum(sizes - 1, 0) * params.negative * (params.loss == "negative")
     least = -(-owed // (_LATE_WEIGHT if late else _EARLY_WEIGHT))
     counts = np.where(least, least + -(least + sizes) % _WHOLE_VECTORS, 0)
-    return counts.astype(np.int32), (-(-owed // int(os.environ.get("R", _REUSE)))).astype(np.int32)
+    return counts.astype(np.int32), (-(-owed // _REUSE)).astype(np.int32)

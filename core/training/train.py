@@ -12,20 +12,19 @@ import numpy as np
 from core.arrays import Floats
 from core.corpus import Corpus
 from core.embedding import Embedding, Weights
-from core.errors import Invalid, TooLarge
+from core.errors import Invalid
 from core.limits import Limits
 from core.params import Params
 from core.progress import Progress, Report, ignore
 from core.training.defaults import resolve
 from core.training.glove import Glove
+from core.training.memory import OVERHEAD, check_memory
 from core.training.selection import select_keys
 from core.training.softmax import Softmax
 from core.training.trainer import Start, Task, Trainer
 from core.training.word2vec import Word2Vec
-from core.vocabulary import Vocabulary
 
 _WORST_LOSS = 10_000  # far above that of any untrained model
-_OVERHEAD = 400 << 20  # bytes: Python, Numba and the other libraries
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +62,9 @@ def train(
     """Train from nothing, or further from `base`, for which `continuation.inherit` gives the params."""
     params = resolve(params, corpus)
     keys = select_keys(corpus.vocabulary, params, base)
-    _check_memory(keys.kept, params, limits.max_job_memory)
+    check_memory(trainer_for(params), keys.kept, params, limits.max_job_memory)
     start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None
-    memory = limits.max_job_memory - _OVERHEAD
+    memory = limits.max_job_memory - OVERHEAD
     task = Task(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
     report(Progress(stage="preparing"))
     trainer = (make_trainer or trainer_for(params))(task)
@@ -89,24 +88,6 @@ def train(
     dropped = corpus.vocabulary.counts[keys.rows < 0]
     tally = corpus.tally | {"keys_dropped": int(np.count_nonzero(dropped)), "tokens_dropped": int(dropped.sum())}
     return Trained(embedding, losses, tally)
-
-
-def _check_memory(vocabulary: Vocabulary, params: Params, allowed: int) -> None:
-    # Beside the trainer's own: the served vectors, the index, and a rotated copy of three matrices.
-    needed = _OVERHEAD + trainer_for(params).memory_needed(vocabulary, params) + 5 * 4 * len(vocabulary) * params.dim
-    if needed <= allowed:
-        return
-    share = 0.8 * max(0, allowed - _OVERHEAD) / (needed - _OVERHEAD)
-    fitting = {"max_vocab": int(share * len(vocabulary)), "dim": int(share * params.dim) // 16 * 16}
-    fitting = {
-        name: value for name, value in fitting.items() if value >= 2 and not (name == "max_vocab" and params.subwords)
-    }
-    ways_out = [f"set params.{name} to {value}" for name, value in fitting.items()] + ["raise EMBEDLOOM_MAX_JOB_MEMORY"]
-    message = (
-        f"{len(vocabulary):,} keys at dim {params.dim} need about {needed / 2**30:.2f} GiB, and a job may use "
-        f"{allowed / 2**30:.2f} GiB. To fit, {', or '.join(ways_out)}."
-    )
-    raise TooLarge("model_too_large", message, needed_bytes=needed, allowed_bytes=int(allowed), fits=fitting)
 
 
 def _run_epochs(trainer: Trainer, task: Task, corpus: Corpus, checkpoints: Checkpoints | None) -> list[float]:

@@ -26,7 +26,7 @@ from core.vocabulary import Vocabulary
 _CHUNKS_A_CALL = 64  # long enough to hide Python and the merging of hot rows between calls
 _HOT_KEYS, _HOT_NGRAMS = 1024, 8192
 # For one hidden vector at the first rate: about twice its usual Σ |G| at the default rate and window.
-_STEP_LIMIT, _STEP_LIMIT_A_NODE = 0.7, 0.15
+_STEP_LIMIT, _STEP_LIMIT_A_NODE = 0.7, 0.08
 
 
 class Word2Vec:

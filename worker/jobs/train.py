@@ -57,10 +57,11 @@ def fit(request: TrainRequest, job: Job, fraction: float = 1, resumable: bool = 
             cause = "cannot take a fraction of the corpus" if address else "needs EMBEDLOOM_DASK_ADDRESS on the worker"
             raise Invalid("no_cluster", f"Training on {request.shards} shards {cause}. Leave `shards` out.")
         trained = train_on_cluster(address, request.shards, reading, params, job.scratch, job.report, base, checkpoints)
-    corpus = encoded_corpus(job, sources, reader, phrases=phrases)
-    read = time.perf_counter()
-    corpus = corpus.head(fraction) if fraction < 1 else corpus
-    trained = train(corpus, params, job.settings, job.scratch, job.report, base, checkpoints)
+    else:
+        corpus = encoded_corpus(job, sources, reader, phrases=phrases)
+        read = time.perf_counter()
+        corpus = corpus.head(fraction) if fraction < 1 else corpus
+        trained = train(corpus, params, job.settings, job.scratch, job.report, base, checkpoints)
     until = reader.events.until if reader.events else None
     return trained.embedding, Provenance(
         origin="train",
