@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,6 +18,10 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 # Our inner loops run a handful of times. Unrolled for thousands, they mispredict more and take longer to compile.
 binding.set_option("", "--unroll-runtime=false")
+
+# Casts for kernels. Indexing with an unsigned number skips Python's rule for negative indices.
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
 
 
 def kernel(function: F) -> F:
@@ -30,6 +35,11 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A small helper for kernels, merged into each caller. It cannot be called from Python."""
     return cast(F, numba.extending.register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation for kernels, defined by its types and the LLVM instructions to emit."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(definition))
 
 
 @cache

@@ -17,10 +17,10 @@ from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.cgutils import pack_array, unpack_tuple
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from core.arrays import Floats
-from core.compiled import inlined
+from core.compiled import inlined, intrinsic
 
 _FEATURES = (binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
     ","

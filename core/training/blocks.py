@@ -1,14 +1,11 @@
-"""Word2vec on blocks of tokens: which rows predict which, for each architecture and loss.
-
-Loop counters are unsigned throughout, so that indexing skips Python's rule for negative indices.
-"""
+"""Word2vec on blocks of tokens: which rows predict which, for each architecture and loss."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats, Ids, Longs
-from core.compiled import inlined, kernel
+from core.compiled import inlined, kernel, signed, unsigned
 from core.simd import CACHE_LINE, LANES, ONE, Panel, load, minimum, prefetch, sign_of, splat, store
 from core.training.descent import Step, descend
 
@@ -67,20 +64,20 @@ def train_blocks(
     """Step through the blocks in `scratch`. Returns the summed loss, and the weight of the predictions in it."""
     ends, step, width = scratch.ends, scratch.step, matrix.shape[1]
     composed = design.cbow or len(design.parts) > 0
-    loss, predictions, drawn = 0.0, 0.0, np.int64(0)
+    loss, predictions, drawn = 0.0, 0.0, signed(0)
     for block in range(blocks):
-        start, size = np.int64(ends[block]), np.int64(ends[block + 1] - ends[block])
+        start, size = signed(ends[block]), signed(ends[block + 1] - ends[block])
         if size < 2:
             continue
         later = min(block + AHEAD, blocks - 1)
         _prefetch_lists(design.part_ends, design.parts, scratch.kept, ends[later + 1], size)
         _prefetch_lists(design.path_ends, design.paths, scratch.kept, ends[later + 1], size)
         upcoming = _list_upcoming(design, scratch, ends[later], ends[later + 1], drawn, size, width)
-        for m in range(np.uint64(size)):
-            own = _input(design, scratch, scratch.kept[np.uint64(start) + m])
-            step.sources[m] = (scratch.spare + 1 + 2 * np.int64(m) if composed else own) * width
+        for m in range(unsigned(size)):
+            own = _input(design, scratch, scratch.kept[unsigned(start) + m])
+            step.sources[m] = (scratch.spare + 1 + 2 * signed(m) if composed else own) * width
             step.sinks[m] = step.sources[m] + width * composed
-        for m in range(np.uint64(size), np.uint64(size + len(tile))):
+        for m in range(unsigned(size), unsigned(size + len(tile))):
             step.sources[m] = step.sinks[m] = scratch.spare * width
         if composed:
             _compose(matrix, design, scratch, start, size)
@@ -106,7 +103,7 @@ def train_blocks(
 
 @inlined
 def _input(design: Design, scratch: Scratch, row: int) -> int:
-    return row + (scratch.private - design.hot_inputs) * (np.uint64(row - design.hot_inputs) < np.uint64(design.hot))
+    return row + (scratch.private - design.hot_inputs) * (unsigned(row - design.hot_inputs) < unsigned(design.hot))
 
 
 @inlined
@@ -116,42 +113,42 @@ def _output(design: Design, scratch: Scratch, key: int) -> int:
 
 @inlined
 def _span(ends: Longs, key: int, skip: int = 0) -> range:
-    return range(np.uint64(ends[np.uint64(key)] + skip), np.uint64(ends[np.uint64(key + 1)]))
+    return range(unsigned(ends[unsigned(key)] + skip), unsigned(ends[unsigned(key + 1)]))
 
 
 @inlined
 def _prefetch_lists(ends: Longs, lists: Ids, kept: Ids, start: int, count: int) -> None:
     """The parts or paths of some later tokens, and where those of the tokens after them lie."""
-    for place in range(np.uint64(start), np.uint64(min(start + count, len(kept) - count) if len(lists) else 0)):
-        first = ends[np.uint64(kept[place])]
+    for place in range(unsigned(start), unsigned(min(start + count, len(kept) - count) if len(lists) else 0)):
+        first = ends[unsigned(kept[place])]
         prefetch(lists, first)
         prefetch(lists, first + CACHE_LINE)
-        prefetch(ends, kept[place + np.uint64(count)])
+        prefetch(ends, kept[place + unsigned(count)])
 
 
 @inlined
 def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int, width: int) -> int:
     """As targets, the outputs or paths of the block's tokens from `low` to `high`."""
     targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
-    t, weight = np.uint64(0), np.float32(1 if design.cbow else design.pair_weight)
+    t, weight = unsigned(0), np.float32(1 if design.cbow else design.pair_weight)
     for m in range(low, high):
-        key = scratch.kept[np.uint64(start + m)]
+        key = scratch.kept[unsigned(start + m)]
         if design.negative:
             targets[t], signs[t], owners[t] = _output(design, scratch, key) * width, weight, m
-            t += np.uint64(1)
+            t += unsigned(1)
         else:
             for at in _span(design.path_ends, key):
                 targets[t] = _output(design, scratch, design.paths[at] >> 1) * width
                 signs[t], owners[t] = -weight if design.paths[at] & 1 else weight, m
-                t += np.uint64(1)
-    return np.int64(t)
+                t += unsigned(1)
+    return signed(t)
 
 
 @inlined
 def _list_noise(design: Design, scratch: Scratch, t: int, drawn: int, count: int, true: float, width: int) -> int:
     """Append noise keys that together weigh `negative` for each true one."""
     for k in range(count):
-        scratch.step.targets[np.uint64(t + k)] = _output(design, scratch, scratch.noise[np.uint64(drawn + k)]) * width
+        scratch.step.targets[unsigned(t + k)] = _output(design, scratch, scratch.noise[unsigned(drawn + k)]) * width
     for k in range(0, count, LANES):
         store(scratch.signs, t + k, splat(-true * design.negative / count, ONE))
         store(scratch.owners, t + k, splat(-1, ONE))
@@ -173,28 +170,28 @@ def _fill_weights(cbow: bool, scratch: Scratch, first: int, size: int, targets: 
 @inlined
 def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, drawn: int, size: int, width: int) -> int:
     """The rows of a later block's tokens, and as many later noise keys as this block uses up."""
-    rows, u = scratch.step.upcoming, np.uint64(0)
-    for place in range(np.uint64(start), np.uint64(stop)):
+    rows, u = scratch.step.upcoming, unsigned(0)
+    for place in range(unsigned(start), unsigned(stop)):
         key = scratch.kept[place]
         if len(design.parts):
             for at in _span(design.part_ends, key):
                 rows[u] = _input(design, scratch, design.parts[at]) * width
-                u += np.uint64(1)
+                u += unsigned(1)
         else:
             rows[u] = _input(design, scratch, key) * width
-            u += np.uint64(1)
+            u += unsigned(1)
         if design.negative:
             rows[u] = _output(design, scratch, key) * width
-            u += np.uint64(1)
+            u += unsigned(1)
         else:
             for at in _span(design.path_ends, key, _CACHED_LEVELS):
                 rows[u] = _output(design, scratch, design.paths[at] >> 1) * width
-                u += np.uint64(1)
+                u += unsigned(1)
     later = drawn + design.noise_counts[-1] + (AHEAD - 1) * design.fresh_counts[-1]
-    for at in range(np.uint64(later), np.uint64(later + design.fresh_counts[size])):
+    for at in range(unsigned(later), unsigned(later + design.fresh_counts[size])):
         rows[u] = _output(design, scratch, scratch.noise[at]) * width
-        u += np.uint64(1)
-    return np.int64(u)
+        u += unsigned(1)
+    return signed(u)
 
 
 @inlined
@@ -203,8 +200,8 @@ def _compose(matrix: Floats, design: Design, scratch: Scratch, start: int, size:
     step, width, zero, share = scratch.step, matrix.shape[1], splat(0, ONE), splat(1 / (size - 1), ONE)
     for column in range(0, width, LANES):
         everyone = zero
-        for m in range(np.uint64(size)):
-            key = scratch.kept[np.uint64(start) + m]
+        for m in range(unsigned(size)):
+            key = scratch.kept[unsigned(start) + m]
             if len(design.parts):
                 token = zero
                 for at in _span(design.part_ends, key):
@@ -215,7 +212,7 @@ def _compose(matrix: Floats, design: Design, scratch: Scratch, start: int, size:
             everyone += token
             store(matrix, step.sources[m] + column, token)
             store(matrix, step.sinks[m] + column, zero)
-        for m in range(np.uint64(size * design.cbow)):
+        for m in range(unsigned(size * design.cbow)):
             at = step.sources[m] + column
             store(matrix, at, (everyone - load(matrix, at, ONE)) * share)
 
@@ -226,10 +223,10 @@ def _distribute(matrix: Floats, design: Design, scratch: Scratch, start: int, si
     sinks, width = scratch.step.sinks, matrix.shape[1]
     for column in range(0, width, LANES):
         everyone = splat(0, ONE)
-        for m in range(np.uint64(size * design.cbow)):
+        for m in range(unsigned(size * design.cbow)):
             everyone += load(matrix, sinks[m] + column, ONE)
-        for m in range(np.uint64(size)):
-            key, own = scratch.kept[np.uint64(start) + m], load(matrix, sinks[m] + column, ONE)
+        for m in range(unsigned(size)):
+            key, own = scratch.kept[unsigned(start) + m], load(matrix, sinks[m] + column, ONE)
             change = everyone - own if design.cbow else own
             if len(design.parts):
                 for part in _span(design.part_ends, key):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Longs
-from core.compiled import inlined
+from core.compiled import inlined, unsigned
 from core.simd import (
     CACHE_LINE,
     LANES,
@@ -87,12 +87,12 @@ def descend(
 
     for column in range(0, width, LANES):
         if column % CACHE_LINE == 0:
-            for u in range(np.uint64(upcoming)):
+            for u in range(unsigned(upcoming)):
                 prefetch(matrix, step.upcoming[u] + column)
         h, h_step = load_rows(matrix, column, step.sources, first, tile), splat(0, tile)
         for group in range(0, targets, LANES):
             for lane in range(min(LANES, targets - group)):
-                at = step.targets[np.uint64(group + lane)] + column
+                at = step.targets[unsigned(group + lane)] + column
                 v, g = load(matrix, at, ONE), splat_each(step.weights, group * len(tile) + lane, tile)
                 h_step += g * v
                 store(matrix, at, add_products(v, g, h))
@@ -104,7 +104,7 @@ def descend(
 def _dot_products(matrix: Floats, step: Step, hidden: int, target: int) -> tuple[Any, Any]:
     """Of two hidden vectors with LANES / 2 targets, each product still in two lanes."""
     with_a = with_b = splat(0, _HALF)
-    a, b = step.sources[np.uint64(hidden)], step.sources[np.uint64(hidden + 1)]
+    a, b = step.sources[unsigned(hidden)], step.sources[unsigned(hidden + 1)]
     for column in range(0, matrix.shape[1], LANES):
         v = load_rows(matrix, column, step.targets, target, _HALF)
         with_a += v * load(matrix, a + column, ONE)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Doubles, Ids, Longs
-from core.compiled import inlined, kernel
+from core.compiled import inlined, kernel, signed
 from core.simd import prefetch
 
 AliasTable = NDArray[np.uint32]
@@ -21,9 +21,9 @@ def random_bits(stream: int, index: int) -> np.uint64:
 
 
 @inlined
-def below(bits: np.uint64, bound: int) -> np.int64:
+def below(bits: np.uint64, bound: int) -> int:
     """A uniform integer in [0, bound), from the high half of `bits`."""
-    return np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
+    return signed((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
 
 
 def noise_table(counts: Longs, exponent: float) -> AliasTable:

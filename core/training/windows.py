@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Doubles, Floats, Ids, Longs
-from core.compiled import kernel
+from core.compiled import kernel, unsigned
 from core.simd import prefetch
 from core.training.randomness import below, random_bits
 from core.training.trainer import Task
@@ -98,10 +98,10 @@ def form_blocks(text: Text, start: int, stop: int, line: int, stream: int, kept:
         first, line_stop = size, min(stop, offsets[line])
         if len(line_chances) and below(random_bits(stream, ~line), 1 << 24) >= line_chances[line - 1] * (1 << 24):
             start = line_stop
-        for place in range(np.uint64(start), np.uint64(line_stop)):
-            prefetch(lookup, 2 * tokens[min(place + np.uint64(_AHEAD), np.uint64(stop - 1))])
+        for place in range(unsigned(start), unsigned(line_stop)):
+            prefetch(lookup, 2 * tokens[min(place + unsigned(_AHEAD), unsigned(stop - 1))])
             token = np.uint32(tokens[place])
-            kept[np.uint64(size)] = lookup[token, 0]
+            kept[unsigned(size)] = lookup[token, 0]
             size += random_bits(stream, place) >> np.uint64(33) < lookup[token, 1]
         start = line_stop
         cut = first + 1 + (window if basket else below(random_bits(~stream, first), window + 1))
