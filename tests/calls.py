@@ -20,4 +20,6 @@ def import_version(service, model, **body):
 
 
 def is_training(service, job_id):
-    return bool((service.client.get(f"/v1/jobs/{job_id}").json()["progress"] or {}).get("losses"))
+    job = service.client.get(f"/v1/jobs/{job_id}").json()
+    assert job["finished_at"] is None, job
+    return bool(job["progress"] and job["progress"]["losses"])

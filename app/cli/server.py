@@ -1,5 +1,6 @@
 """The processes behind `serve` and `worker`."""
 
+import gc
 import os
 import signal
 import socket
@@ -123,7 +124,12 @@ def _run_api(listener: socket.socket, processes: int) -> None:
 
 def api() -> ASGIApp:
     """The application of one API process, which stops if the `serve` that spawned it is killed."""
+    gc.disable()  # what is made here lasts for good: collecting would only slow the start, and later on the queries
     from app.main import create_app
+
+    application = create_app()
+    gc.freeze()
+    gc.enable()
 
     def follow(parent: BaseProcess) -> None:
         parent.join()
@@ -131,4 +137,4 @@ def api() -> ASGIApp:
 
     if parent := parent_process():
         threading.Thread(target=follow, args=(parent,), daemon=True).start()
-    return create_app()
+    return application
