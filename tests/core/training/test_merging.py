@@ -1,0 +1,46 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from core.training.merging import apply, changes_since, merge
+
+
+def merged(base, states, parts):
+    """The first shard's state after a round, and the rows that travelled."""
+    rows = []
+    for part in range(parts):
+        changes = merge([changes_since({"m": base}, {"m": state}, part, parts) for state in states])
+        apply(changes, {"m": base}, {"m": states[0]})
+        rows += changes["m"].rows.tolist()
+    np.testing.assert_array_equal(base, states[0])
+    return base, sorted(rows)
+
+
+def test_different_lessons_add_up_and_the_same_lesson_counts_once():
+    states = [np.float32([[1, 0], [2, 2], [0, 0], [0, 3]]), np.float32([[0, 1], [2, 2], [0, 0], [0, 0]])]
+    result, rows = merged(np.zeros((4, 2), np.float32), states, parts=1)
+    assert result.tolist() == [[1, 1], [2, 2], [0, 0], [0, 3]]
+    assert rows == [0, 1, 3]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(height=st.integers(1, 30), width=st.integers(1, 70), shards=st.integers(1, 5), parts=st.integers(1, 4))
+def test_padded_matrices_merge_as_in_numpy(height, width, shards, parts):
+    random = np.random.default_rng([height, width, shards])
+    base = random.normal(size=(height, width)).astype(np.float32)
+    deltas = random.normal(0.05, 0.1, (shards, height, width)) * (random.random((shards, height, 1)) < 0.4)
+    padded = np.zeros((shards, height, width + 3), np.float32)
+    padded[..., :width] = base + deltas
+    total = deltas.sum(axis=0)
+    scale = np.minimum(1, (deltas**2).sum(axis=(0, 2)) / np.maximum(1e-30, (total**2).sum(axis=1)))
+    expected = base + scale[:, None] * total
+
+    result, rows = merged(base, list(padded[..., :width]), parts)
+    np.testing.assert_allclose(result, expected, atol=0.005)
+    assert rows == np.flatnonzero(deltas.any(axis=(0, 2))).tolist()
+    assert not padded[..., width:].any()
+
+
+def test_divergence_survives_the_merge():
+    result, _ = merged(np.zeros((2, 2), np.float32), [np.float32([[np.nan, 0], [np.inf, 0]])], parts=1)
+    assert not np.isfinite(result[:, 0]).any()
