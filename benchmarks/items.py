@@ -18,18 +18,19 @@ from gensim.models import Word2Vec
 from benchmarks.service import Service, checked, running_service
 
 READER = {"tokenizer": "whitespace"}
-COMMON = {
-    "dim": 128,
-    "window": 4,
-    "sample": 0,
-    "min_count": 1,
-    "epochs": 100,
-    "learning_rate": 0.025,
-    "ns_exponent": 0.5,
-}
+COMMON = {"dim": 128, "window": 4, "sample": 0, "min_count": 1, "epochs": 100, "learning_rate": 0.025}
 GRID = [
-    {"negative": [15], "damping": [0], "recency": [0]},
-    {"loss": ["negative", "hierarchical"], "negative": [15, 60], "damping": [0.5], "recency": [0, 2]},
+    {"negative": [15], "ns_exponent": [0.5], "damping": [0, 0.5], "epochs": [50]},
+    {"negative": [15], "ns_exponent": [0.5], "damping": [0.5], "recency": [2]},
+    {"loss": ["hierarchical"], "damping": [0.5], "recency": [2]},
+    {
+        "loss": ["hierarchical"],
+        "damping": [0.5],
+        "recency": [0, 2],
+        "dim": [256],
+        "window": [3],
+        "learning_rate": [0.0125],
+    },
 ]
 SEEDS = (1, 2, 3)
 

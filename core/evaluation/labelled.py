@@ -1,13 +1,13 @@
 """Files of texts with their labels."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 
 from core.errors import Invalid
 from core.evaluation.base import Inputs
 from core.evaluation.testsets import bad_test_set, read_lines, separator_of, split_rows
-from core.text.streams import extension
+from core.text.delimited import loosely
 from core.text.tables import is_table, open_table
 
 Labelled = tuple[str, str]
@@ -16,37 +16,38 @@ Rows = list[tuple[int, list[str]]]
 
 _LONGEST_NAME = 3  # words, of a column
 _FASTTEXT = "__label__"
-_PREAMBLE = 10  # rows that may come before a header
+_PREAMBLE = 10  # rows of title and header
 
 
 def read_labelled(name: str, inputs: Inputs, columns: tuple[str, str], labels: Collection[str] = ()) -> list[Labelled]:
-    """Two columns in either order, a table whose header names them, or fastText's `__label__x text` lines.
+    """A table that has these `columns`, any two columns in either order, or fastText's `__label__x text` lines.
 
-    `labels` are those known from another file.
+    `labels` are those known from another file. Their case means nothing, and a row with no text is no example.
     """
-    if is_table(name) and extension(name) not in (".csv", ".tsv"):
-        cells = open_table(inputs.source(name), inputs.limits).rows(columns)
-        return [(str(label), str(text or "")) for label, text in cells if label is not None]
-    lines = read_lines(name, inputs)
+    table = open_table(inputs.source(name), inputs.limits, wanted=columns) if is_table(name) else None
+    if table and (
+        table.dialect["format"] not in ("csv", "tsv") or {*map(loosely, columns)} <= {*map(loosely, table.columns)}
+    ):
+        cells = table.rows(columns)
+    else:
+        cells = _two_columns(name, read_lines(name, inputs), labels)
+    examples = (
+        (str(label).strip().casefold(), str(text).strip()) for label, text in cells if text and label is not None
+    )
+    return [example for example in examples if all(example)]
+
+
+def _two_columns(name: str, lines: list[str], labels: Collection[str]) -> Iterator[Sequence[str]]:
     if next(filter(str.strip, lines), "").startswith(_FASTTEXT):
         lines = ["\t".join(line.replace("\t", " ").split(maxsplit=1)) for line in lines]
-    wanted = [column.casefold() for column in columns]
-
-    def fits(row: list[str]) -> int:
-        return len(lines) if set(wanted) <= set(map(str.casefold, row)) else len(row) == 2
-
-    rows = [(number, row) for number, row in split_rows(lines, separator_of(lines, fits)) if row]
-    for place, (_, row) in enumerate(rows[:_PREAMBLE]):
-        if set(wanted) <= set(header := [field.casefold() for field in row]):
-            rows, width, (label, text) = rows[place + 1 :], len(row), map(header.index, wanted)
-            break
-    else:
-        rows, label = _without_header(name, rows, labels)
-        width, text = 2, 1 - label
+    separator = separator_of(lines, lambda row: len(row) == 2)
+    rows, label = _without_header(name, [(number, row) for number, row in split_rows(lines, separator) if row], labels)
+    used = {row[label] for _, row in rows if len(row) == 2}
     for number, row in rows:
-        if len(row) > width or len(row) <= label or not row[label]:
+        if len(row) == 2:
+            yield row[label], row[1 - label]
+        elif len(row) > 2 or row[0] not in used:
             raise bad_test_set(name, "a label and a text", number, lines[number - 1])
-    return [(row[label], row[text] if text < len(row) else "") for _, row in rows]
 
 
 def _without_header(name: str, rows: Rows, labels: Collection[str]) -> tuple[Rows, int]:
@@ -55,13 +56,15 @@ def _without_header(name: str, rows: Rows, labels: Collection[str]) -> tuple[Row
     if 2 * len(pairs) <= len(rows):
         message = (
             f"{name} is not two columns, a label and a text. "
-            "For a wider table, set `label_column` and `text_column` to names in its header."
+            "For a wider .csv or .tsv table, set `label_column` and `text_column` to names in its header."
         )
         raise Invalid("bad_test_set", message, dataset=name)
-    values = [Counter([*column, *labels]) for column in zip(*pairs, strict=True)]
+    values = [Counter([*map(str.casefold, column), *labels]) for column in zip(*pairs, strict=True)]
     label = int(len(values[1]) < len(values[0]))
 
     def is_heading(row: list[str]) -> bool:
-        return len(row) != 2 or (values[label][row[label]] == 1 and len(row[1 - label].split()) <= _LONGEST_NAME)
+        return len(row) != 2 or (
+            values[label][row[label].casefold()] == 1 and len(row[1 - label].split()) <= _LONGEST_NAME
+        )
 
     return rows[len(list(takewhile(is_heading, (row for _, row in rows[:_PREAMBLE])))) :], label

@@ -40,7 +40,7 @@ def correlations(pairs: Doubles) -> Figures:
 
 def pearson(pairs: Doubles) -> float | None:
     """Of (n, 2) values. None where it is undefined."""
-    return float(np.corrcoef(pairs.T).item(1)) if len(pairs) and np.ptp(pairs, axis=0).all() else None
+    return float(np.ravel(np.corrcoef(pairs.T))[1]) if len(pairs) and np.ptp(pairs, axis=0).all() else None
 
 
 def spearman(pairs: Doubles) -> float | None:
@@ -54,6 +54,7 @@ def _ranks(values: Doubles) -> Doubles:
 
 
 def _parse(row: list[str]) -> tuple[str, str, float] | None:
-    """The rating is the first number after the words: SimLex-999 has a part of speech in between."""
-    value = next((value for value in map(rating, row[2:4]) if value is not None), None)
+    """Further columns are ignored. SimLex-999 has a letter, the part of speech, before the rating."""
+    place = 3 if len(row) > 3 and len(row[2]) == 1 and row[2].isalpha() else 2
+    value = rating(row[place]) if len(row) > place else None
     return (row[0], row[1], value) if value is not None and row[0] and row[1] else None

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
+from unicodedata import normalize
 
 from core.errors import Invalid, TooLarge
 from core.evaluation.base import Inputs
@@ -15,10 +16,12 @@ from core.text import streams
 
 T = TypeVar("T")
 
-_SEPARATORS = ("\t", ";", ",", "|", None)  # None is any white space. Of two that fit equally well, the first wins.
+_SEPARATORS = ("\t", ";", ",", "|", None)  # None is any white space
 _MEMORY_PER_CHARACTER = 40  # bytes, once split into Python strings
 _SAMPLE = 200
 _PREAMBLE = 10  # rows of title and header
+# Cells that no header has: a first row with one is data, and is not skipped.
+_DAMAGED = re.compile(r"nan|n/?a|null|none|-?inf(inity)?|#[a-z/0]+[!?]?|[-?]|.{200,}", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
@@ -47,9 +50,10 @@ def split_rows(lines: list[str], separator: str | None) -> Iterator[tuple[int, l
         yield reader.line_num, [""]
 
 
-def separator_of(lines: list[str], fits: Callable[[list[str]], int]) -> str | None:
-    """The separator that makes most of the first rows fit."""
-    return max(_SEPARATORS, key=lambda separator: sum(fits(row) for _, row in split_rows(lines[:_SAMPLE], separator)))
+def separator_of(lines: list[str], fits: Callable[[list[str]], bool]) -> str | None:
+    """The first separator that makes nearly as many of the first rows fit as any does: a title may fit by chance."""
+    fitting = {mark: sum(fits(row) for _, row in split_rows(lines[:_SAMPLE], mark)) for mark in _SEPARATORS}
+    return next(mark for mark, rows in fitting.items() if rows >= 0.7 * max(fitting.values()))
 
 
 def read_records(name: str, inputs: Inputs, parse: Callable[[list[str]], T | None], expected: str) -> list[T]:
@@ -65,7 +69,7 @@ def read_records(name: str, inputs: Inputs, parse: Callable[[list[str]], T | Non
             records.append(record)
         elif not row[0].startswith("#"):
             preamble += 1
-            if records or preamble > _PREAMBLE:
+            if records or preamble > _PREAMBLE or any(map(_DAMAGED.fullmatch, row[1:])):
                 raise bad_test_set(name, expected, number, lines[number - 1])
     if not records:
         raise bad_test_set(name, expected)
@@ -75,7 +79,7 @@ def read_records(name: str, inputs: Inputs, parse: Callable[[list[str]], T | Non
 def rating(field: str) -> float | None:
     """A finite number, with a decimal point or comma."""
     try:
-        value = float(field.replace(",", ".").replace("−", "-"))
+        value = float(normalize("NFKC", field).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return value if math.isfinite(value) and abs(value) < 1e30 else None

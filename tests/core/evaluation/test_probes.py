@@ -82,10 +82,11 @@ def test_chi2_weights_follow_the_statistic():
             table([("id", "body", "y"), *((1, t + "\n", y) for y, t in TEXTS)]),
             {"label_column": "y", "text_column": "body"},
         ),
+        ("a.tsv", tabbed([("TREE", TEXTS[0][1]), *TEXTS[1:], ("car", "")]), {}),
         ("a.txt", "".join(f"__label__{label} {text}\n" for label, text in TEXTS), {}),
         ("a.jsonl", "".join(json.dumps({"text": text, "label": len(label)}) + "\n" for label, text in TEXTS), {}),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_labelled_texts_are_read_as_people_save_them(scored, name, content, options):
     found = scored(MODEL, "classification", content, dataset=name, **options)

@@ -124,10 +124,11 @@ TREES = {"oak": [1, 0], "elm": [1, 0.2], "red_oak": [1, 0.5], "car": [0, 1]}
     "content",
     [
         "\ufeffoak\telm\t9.5\r\noak\tcar\t1\r\n\r\nelm\tcar\t2.5",
-        "Tree ratings\n\nWord 1,Word 2,Human (mean)\noak,elm,9.5\n,,\noak,car,1\nelm,car,2.5,\n",
+        "Tree ratings 2024\n\nWord 1, Word 2, Human (mean)\noak, elm, 9.5\n,,\noak, car, 1\nelm, car, 2.5,\n",
         'sep=;\n"Oak";"Elm";9,5\n"oak";"car";1\n"elm";"car";2,5\n',
         "# comment\tabout\t3 pairs\noak  elm 9.5\noak car  1\n# more\nelm car 2.5\n",
         "word1\tword2\tPOS\tSimLex999\tconc\noak\telm\tN\t9.5\t1\noak\tcar\tN\t1\t5\nelm\tcar\tN\t2.5\t2\n",
+        "Word 1,Word 2,Human (mean),1,2\noak,elm,９．５,9,10\noak,car,1,0,2\nelm,car,2.5,5,0\n",
         gzip.compress(b"oak|elm|9.5\noak|car|1\nelm|car|2.5\n"),
     ],
 )
@@ -141,8 +142,8 @@ def test_pairs_are_read_as_people_save_them(scored, content):
     ("kind", "content", "message"),
     [
         ("similarity", "oak\telm\t9\noak\tcar\tn/a\nelm\tcar\t2\n", "Line 2 of set.txt"),
-        ("similarity", "oak\telm\tnan\n", "No line of set.txt is two words and a rating"),
-        ("similarity", "", "No line"),
+        ("similarity", "oak\telm\tNaN\noak\tcar\t1\n", "Line 1 of set.txt"),
+        ("similarity", "", "No line of set.txt is two words and a rating"),
         ("analogy", ": trees\noak elm car oak\noak elm car\n", "Line 3 of set.txt"),
         ("analogy", ": trees\n", "No line"),
         ("analogy", "oak\telm\t9\n" * 50, "is not four words"),
