@@ -25,7 +25,7 @@ import numpy as np
 
 from benchmarks.load import latencies, requests_per_second
 from benchmarks.service import Service, checked, running_service
-from core.search.scan import unit
+from core.search.scan import nearest, unit
 
 MODEL = "/v1/models/served"
 PARTS = ["rate", "latency", "batch", "calls", "busy"]
@@ -64,17 +64,19 @@ def prepare(service: Service, corpus: Path, dim: int, size: int | None, path: Pa
 
 
 def grow(path: Path, size: int) -> None:
-    """Add keys until there are `size`. Each blends two trained words, and noise with the trained vectors' covariance,
-    so the clusters, the spectrum and the cosines of near neighbours stay like a trained model's."""
+    """Add keys until there are `size`. Each is a trained word, plus one of its 20 nearest, plus as much noise with the
+    trained vectors' covariance. Grown so, a sample of a model is about as hard to index as the whole model is."""
     with np.load(path) as arrays:
         keys, trained = arrays["keys"].tolist(), unit(arrays["vectors"])
     random = np.random.default_rng(0)
     spread = np.linalg.cholesky(np.cov(trained.T)).T.astype(np.float32)
+    near = nearest(trained, trained, 20, np.arange(len(trained))[:, None]).rows
     vectors = np.resize(trained, (size, trained.shape[1]))
     for start in range(len(trained), size, 10_000):
         block = vectors[start : start + 10_000]
-        main, other = random.integers(len(trained), size=(2, len(block)))
-        block[:] = trained[main] + 0.6 * (trained[other] + random.standard_normal(block.shape, np.float32) @ spread)
+        main = random.integers(len(trained), size=len(block))
+        other = near[main, random.integers(20, size=len(block))]
+        block[:] = trained[main] + trained[other] + random.standard_normal(block.shape, np.float32) @ spread
         keys += [f"{keys[word][:12]}_{start + place}" for place, word in enumerate(main)]
     np.savez(path, keys=np.array(keys[:size]), vectors=vectors, counts=10**8 // np.arange(1, size + 1) + 1)
 

@@ -17,7 +17,7 @@ TARGETS = {"neighbors": 0.995, "analogies": 0.99}
 
 # Of the misses that a target permits, the share that unread lists may cause, and the share for too few candidates.
 # Then the share that the measurement may show. The rest is the margin for queries that the sample did not foresee.
-_LIST_SHARE = 0.2
+_LIST_SHARE = 0.25
 _CANDIDATE_SHARE = 0.2
 _MEASURED_SHARE = 0.6
 

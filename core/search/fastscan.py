@@ -17,7 +17,9 @@ CALIBRATED_K = 10
 
 class FastScan:
     def __init__(self, compressed: Any, vectors: Floats, scales: Floats, reach: float = 0, candidates: int = 1) -> None:
-        compressed.implem = 11  # a query at a time, into a reservoir: the fastest here, and the same for any batch
+        # FAISS can go query by query (11), which finds good candidates early and so rejects more, or list by list (13),
+        # which fetches a list once for a whole batch. The second wins once the codes outgrow the CPU's cache.
+        compressed.implem = 11 if vectors.size < 50_000_000 else 13
         self.compressed = compressed
         self.centroids: Floats = compressed.quantizer.reconstruct_n(0, compressed.nlist)
         self.vectors = np.ascontiguousarray(vectors, np.float32)

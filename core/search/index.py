@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +25,10 @@ _CODES = "index.faiss"
 _SCANNED_KEYS = 10_000
 _SCANNED_NUMBERS = 1_000_000
 _QUERIES_PER_TASK = 64
+_NUMBERS_PER_TASK = 400_000_000  # queries × keys × dim; less is not worth waking a thread for
+
+_CORES = usable_cores()
+_helpers = ThreadPoolExecutor(max(1, _CORES - 1), "search")
 
 
 class IndexInfo(BaseModel):
@@ -57,7 +61,7 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
     from core.search.fastscan import FastScan
 
     lists = max(isqrt(keys) // 2, min(keys // 512, 2 * isqrt(keys)))
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(usable_cores()) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
         fast = FastScan(compress(vectors, scales, lists, pool), vectors, scales)
         queries = min(1024, max(384, keys // 256))
         recall = calibrate(fast, queries, pool)
@@ -93,18 +97,16 @@ class Index:
     ) -> Hits:
         """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify."""
         keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
-        if exact or not self.serves(k + (0 if exclude is None else exclude.shape[1]), keys):
+        if exact or not len(queries) or not self.serves(k + (0 if exclude is None else exclude.shape[1]), keys):
             return self._scan(queries, k, exclude, allowed)
         directions = unit(queries)
-        if len(queries) <= _QUERIES_PER_TASK:
-            return self._approximate(directions, k, exclude, allowed, keys)
+        step = min(_QUERIES_PER_TASK, max(ceil(len(queries) / _CORES), ceil(_NUMBERS_PER_TASK / self.vectors.size)))
 
         def run(start: int) -> Hits:
-            some = slice(start, start + _QUERIES_PER_TASK)
+            some = slice(start, start + step)
             return self._approximate(directions[some], k, None if exclude is None else exclude[some], allowed, keys)
 
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            return joined(list(pool.map(run, range(0, len(queries), _QUERIES_PER_TASK))))
+        return joined(_shared_out(run, range(0, len(queries), step)))
 
     def serves(self, k: int, keys: int) -> bool:
         """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
@@ -131,3 +133,11 @@ class Index:
 
     def _scan(self, queries: Floats, k: int, exclude: Longs | None, allowed: Mask | None) -> Hits:
         return nearest(self.vectors, queries, k, exclude, allowed, self.scales, repeatable=True)
+
+
+def _shared_out(run: Callable[[int], Hits], starts: range) -> list[Hits]:
+    """The caller takes back whatever no helper has begun, so it never waits behind another caller's batch."""
+    offered = [(start, _helpers.submit(run, start)) for start in reversed(starts[1:])]
+    first = run(starts[0])
+    rest = {start: run(start) for start, offer in reversed(offered) if offer.cancel()}
+    return [first, *(rest.get(start) or offer.result() for start, offer in reversed(offered))]
