@@ -109,7 +109,9 @@ async def _http(request: Request, error: HTTPException) -> Response:
 
 
 async def _unexpected(request: Request, error: Exception) -> Response:
-    if is_full(request.app.state.settings.data_dir, error):
-        return error_response(disk_full())
     message = "The server failed. Its log has the cause, under the X-Request-ID of this reply."
-    return error_response(EmbedloomError("internal_error", message))
+    full = is_full(request.app.state.settings.data_dir, error)
+    # The error goes on to Uvicorn, which logs it and closes the connection.
+    return error_response(
+        disk_full() if full else EmbedloomError("internal_error", message), headers={"connection": "close"}
+    )

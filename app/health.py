@@ -21,6 +21,7 @@ class Health(BaseModel):
     status: str = Field(examples=["ok"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def alive() -> Health:
     """The process is running."""

@@ -26,7 +26,7 @@ JobPath = Annotated[str, Path(examples=["3f9c1a7be2d04c55"])]
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="Sent again, it returns the job that it first made")
 ]
-_ONLY_AS_CHILDREN = {"trial"}
+_SUBMITTABLE = sorted(KINDS.keys() - {"trial"})  # only a sweep makes trials
 _EVENT_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
@@ -65,8 +65,13 @@ def _add_submit_route(kind: str, request_type: type[JobRequest]) -> None:
     )(submit)
 
 
-for _kind in sorted(KINDS.keys() - _ONLY_AS_CHILDREN):
+for _kind in _SUBMITTABLE:
     _add_submit_route(_kind, KINDS[_kind])
+
+
+@router.post("/v1/jobs/{kind}", include_in_schema=False)
+async def submit_unknown_kind(kind: str) -> None:
+    raise NotFound("unknown_job_kind", f"There is no kind of job {kind!r}. Choose from {', '.join(_SUBMITTABLE)}.")
 
 
 @router.get("/v1/jobs")

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from app import aliases, datasets, diff, errors, exports, health, jobs, keys, models, openapi, preview, senses
 from app.catalog import Catalog
+from app.console import routes as console
 from app.gateway import Gateway
 from app.model_cache import ModelCache
 from app.queries import routes as queries
@@ -56,7 +57,7 @@ def create_app() -> ASGIApp:
     app.state.models = ModelCache(store, catalog)
     errors.install(app)
     # Flat, with the queries first: routes are tried in turn, and an included router costs every request some time.
-    modules = (queries, datasets, preview, jobs, models, aliases, exports, diff, senses, keys, health)
+    modules = (queries, datasets, preview, jobs, models, aliases, exports, diff, senses, keys, health, console)
     app.router.routes[:0] = [route for module in modules for route in module.router.routes]
     app.add_middleware(Shortcut, routes=queries.router.routes)
     generate = app.openapi

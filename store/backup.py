@@ -56,6 +56,8 @@ def _copy_blob(source: Store, target: Store, content: datasets.Dataset | Version
 
 def _copy_rows(reading: Connection, writing: Connection) -> None:
     _check_empty(writing)
+    if reading.dialect.name == "postgresql":  # it is idle, but not frozen, while a long table is written
+        reading.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     writing.execute(delete(tables.installation))
     for table in tables.metadata.sorted_tables:
         # The target numbers the rows itself, in the same order, so that its counters stay right.

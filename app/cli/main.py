@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli import client_commands
 from core.errors import EmbedloomError
 
 cli = typer.Typer(
@@ -15,6 +16,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+client_commands.register(cli)
 
 DataDir = Annotated[Path | None, typer.Option(help="Where the data is kept.", show_default="./embedloom-data")]
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import parent_process
 from multiprocessing.process import BaseProcess
+from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 from starlette.types import ASGIApp
@@ -20,6 +21,8 @@ from store.migrate import migrate
 from store.settings import Settings
 from store.store import Store
 from worker.loop import work
+
+_MEMORY = "/dev/shm"
 
 
 def read_settings() -> Settings:
@@ -77,7 +80,9 @@ def serve(host: str, port: int, processes: int, *, with_worker: bool, demo: bool
         store = open_store(settings)
         if with_worker:
             running.enter_context(_working(store))
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(running.enter_context(store.cache.scratch()))
+        # Metrics are written through a mapping, which on a full disk would kill the process, so they go in memory.
+        metrics = TemporaryDirectory(prefix="embedloom-metrics-", dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = running.enter_context(metrics)
         os.environ["PYTHONSAFEPATH"] = "1"  # as -P, for the API processes
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Embedloom is at {url} (reference: {url}/docs). Its data is in {settings.data_dir}.", flush=True)

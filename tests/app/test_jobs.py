@@ -68,5 +68,6 @@ def test_what_a_job_names_must_exist(any_service):
     for name in ("absent.txt", "a\0b", "../embedloom.db"):
         assert refusal(client.post("/v1/jobs/train", json=good | {"datasets": [name]}), 404) == "unknown_dataset"
     assert refusal(client.post("/v1/jobs/train", json=good | {"continue_from": "absent"}), 404) == "unknown_model"
+    assert refusal(client.post("/v1/jobs/trial", json=good), 404) == "unknown_job_kind"
     for path in ("absent", "absent?wait=5", "absent/events", "%00"):
         assert refusal(client.get(f"/v1/jobs/{path}"), 404) == "unknown_job"

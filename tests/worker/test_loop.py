@@ -20,16 +20,18 @@ def is_gone(process):
 
 
 def test_a_job_outlives_its_worker_and_publishes_once(backend, tmp_path):
-    settings = backend | {"data_dir": tmp_path / "data", "lease_seconds": 1}
+    settings = backend | {"data_dir": tmp_path / "data", "lease_seconds": 1, "checkpoint_seconds": 0}
     with running_service(**settings) as service:
-        job = start_training(service, QUICK | {"epochs": 150})
+        job = start_training(service, QUICK | {"epochs": 300})
         eventually(lambda: is_training(service, job))
+        eventually(lambda: len(service.client.get(f"/v1/jobs/{job}").json()["progress"]["losses"]) > 1)
         child = service.job_process()
         service.process.kill()
         eventually(lambda: is_gone(child))
     with running_service(**settings) as service:
         ended = service.wait(job)
         assert (ended["status"], ended["attempt"]) == ("succeeded", 2)
+        assert ended["result"]["resumed_after_epoch"] > 0
         assert service.client.get("/v1/models").json()["data"][0]["versions"] == [1]
 
 
@@ -71,7 +73,7 @@ def test_jobs_and_loaded_models_outlast_an_outage(postgres, s3, failing):
         import_version(service, "trees")
         query = "/v1/models/trees/neighbors?key=oak"
         answer = service.client.get(query).json()
-        job = start_training(service, QUICK | {"epochs": 300})
+        job = start_training(service, QUICK | {"epochs": 1000})
         eventually(lambda: is_training(service, job))
         with {"postgres": postgres, "s3": s3}[failing].outage():
             assert refusal(service.client.get("/readyz"), 503).endswith("_unavailable")
