@@ -11,8 +11,8 @@ T = TypeVar("T")
 
 
 class FromVersion(Schema):
-    model: str
-    version: int
+    model: str = Field(examples=["wiki"])
+    version: int = Field(examples=[3])
 
 
 class Batch(FromVersion, Generic[T]):
@@ -35,8 +35,8 @@ class FilterNotes(Schema):
 
 
 class Scored(Schema):
-    key: str
-    score: float
+    key: str = Field(examples=["queen"])
+    score: float = Field(examples=[0.74])
 
 
 class Ranking(Notes):
@@ -55,7 +55,7 @@ class RankingBatch(Batch[Ranking], FilterNotes):
 
 
 class Similarity(Notes):
-    score: float
+    score: float = Field(examples=[0.74])
     """The cosine."""
     a_sense: int | None = None
     b_sense: int | None = None
@@ -66,8 +66,8 @@ class SimilarityReply(Similarity, FromVersion):
 
 
 class KeyVector(Notes):
-    key: str
-    vector: list[float]
+    key: str = Field(examples=["cat"])
+    vector: list[float] = Field(examples=[[0.12, -0.4, 0.03]])
 
 
 class VectorsReply(FromVersion):
@@ -75,7 +75,7 @@ class VectorsReply(FromVersion):
 
 
 class TextVector(Notes):
-    vector: list[float]
+    vector: list[float] = Field(examples=[[0.12, -0.4, 0.03]])
 
 
 class TextVectorReply(TextVector, FromVersion):
@@ -92,8 +92,8 @@ class OddOneOutReply(OddOneOut, FromVersion):
 
 
 class Counted(Schema):
-    key: str
-    count: int | None
+    key: str = Field(examples=["king"])
+    count: int | None = Field(examples=[7456])
     """Null in an imported version that has no counts."""
 
 
