@@ -1,12 +1,16 @@
-"""Which versions can be trained further, and with what settings."""
+"""Training a version further: when that is sound, with what settings, and how much of the old model stays."""
 
-from core.embedding import Embedding
+import numpy as np
+
+from core.arrays import Longs
+from core.embedding import Embedding, Weights
 from core.errors import Invalid
 from core.params import Params
+from core.subwords import Subwords
 from core.text.reader import Reader
 
 _FIXED = ("algorithm", "loss", "dim", "subword_settings", "vectors", "center")
-_CHOSEN_ANEW = {"epochs", "threads", "seed"}
+_CHOSEN_ANEW = {"threads", "seed"}
 
 
 def inherit(params: Params, base: Embedding) -> Params:
@@ -29,6 +33,24 @@ def inherit(params: Params, base: Embedding) -> Params:
     if stray := sorted(given.keys() & merged.inapplicable):
         raise _refusal(f"{', '.join(stray)} does not apply to its loss")
     return merged
+
+
+def keep_old_knowledge(
+    base: Embedding, rows: Longs, counts: Longs, weights: Weights, subwords: Subwords | None
+) -> None:
+    """Move each old row back, in place, until it keeps only the share of its change that the new data has of its count.
+
+    Training needs its full rate for new keys to learn, and at that rate a little new data would overwrite the old.
+    """
+    assert base.weights is not None and base.counts is not None
+    share = (1 - base.counts / counts[rows]).astype(np.float32)[:, None]
+    for old, new in (base.weights.input, weights.input), (base.weights.output, weights.output):
+        new[rows] = old + share * (new[rows] - old)
+    if subwords and base.subwords:
+        places, old = np.searchsorted(subwords.buckets, base.subwords.buckets), base.subwords.vectors
+        subwords.vectors[places] = old + np.float32(1 - base.counts.sum() / counts.sum()) * (
+            subwords.vectors[places] - old
+        )
 
 
 def _refusal(cause: str) -> Invalid:

@@ -6,6 +6,7 @@ from core.corpus import Corpus
 from core.limits import usable_cores
 from core.params import Params
 
+_SMALL = 4_000_000  # tokens
 _FEWEST_THINNED = 100  # a key that occurs less often is never thinned, however small the corpus
 
 
@@ -24,9 +25,10 @@ def _for_text(params: Params, tokens: int) -> dict[str, Any]:
     # A path or a word's n-grams take several times as long as one row, and learn in fewer passes.
     heavy = params.loss != "negative" or bool(params.subwords)
     return {
-        "epochs": _epochs(tokens, 6 if heavy else 20),
+        "epochs": _epochs(tokens, 8 if heavy else 20),
         "sample": float(f"{min(1, max(5e-5, _FEWEST_THINNED / tokens)):.2g}"),
         "learning_rate": 0.025 if (params.algorithm, params.loss) == ("skipgram", "hierarchical") else 0.05,
+        "window": 11 if tokens < _SMALL else 5,  # more pairs from little text
         "negative": 10,
         "ns_exponent": 0.5,
     }
@@ -50,5 +52,5 @@ def _for_glove(tokens: int) -> dict[str, Any]:
 
 
 def _epochs(tokens: int, at_20_million: int) -> int:
-    """Eight times the data gets half the passes."""
-    return int(min(50, max(3, round(at_20_million * (20e6 / tokens) ** (1 / 3)))))
+    """Eight times the data gets half the passes. A small corpus gets few more: it would be learnt by heart."""
+    return int(min(1.25 * at_20_million, max(3, round(at_20_million * (20e6 / tokens) ** (1 / 3)))))

@@ -16,6 +16,7 @@ from core.errors import Invalid
 from core.limits import Limits
 from core.params import Params
 from core.progress import Progress, Report, ignore
+from core.training.continuation import keep_old_knowledge
 from core.training.defaults import resolve
 from core.training.glove import Glove
 from core.training.memory import OVERHEAD, check_memory
@@ -70,6 +71,8 @@ def train(
     trainer = (make_trainer or trainer_for(params))(task)
     losses = _run_epochs(trainer, task, corpus, checkpoints)
     weights, subwords = trainer.result()
+    if base:
+        keep_old_knowledge(base, keys.base_rows, keys.kept.counts, weights, subwords)
     vectors, center = _served(weights, params)
     embedding = Embedding(
         keys=keys.kept.keys,
