@@ -1,0 +1,90 @@
+// The pieces that views are made of.
+
+import { askForKey } from "./api.js";
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import { link, reload } from "./page.js";
+
+export function heading(title, { beside, below, actions } = {}) {
+  return h(
+    "div.heading",
+    h("div", h("div.actions", h("h1", { tabindex: -1 }, title), beside), below && h("p.hint", below)),
+    h("div.actions", actions),
+  );
+}
+
+/** `entries` is [[name, label]]. */
+export function tabs(entries, current, addressOf) {
+  const tab = ([name, label]) => h("a", { id: `tab-${name}`, href: addressOf(name), "aria-current": name === current && "page" }, label);
+  return h("nav.tabs", { "aria-label": "Views" }, entries.map(tab));
+}
+
+export function card(title, ...content) {
+  return h("section.card.stack", title && h("h2", title), content);
+}
+
+export function empty(title, advice, ...actions) {
+  return h("section.card.empty", h("h2", title), h("p", advice), actions.length > 0 && h("div.actions", actions));
+}
+
+/** An error of the API, whose message names the cause and the way out. */
+export function problem(error, ...actions) {
+  if (["key_needed", "insufficient_scope"].includes(error.code)) {
+    // After a refused change the form stays as it is, to be sent again.
+    const onclick = async () => (await askForKey(error.message)) && error.code === "key_needed" && reload();
+    actions = [h("button", { type: "button", onclick }, "Enter a key")];
+  }
+  const buttons = actions.flat().length > 0 && h("div.actions", actions);
+  return h("div.notice.bad", { role: "alert" }, h("p", error.message), buttons);
+}
+
+/** `tone` is "good", "bad" or "busy". */
+export function badge(text, tone) {
+  return h(tone ? `span.badge.${tone}` : "span.badge", text);
+}
+
+export function statusBadge(status) {
+  return badge(status, { succeeded: "good", failed: "bad", running: "busy" }[status]);
+}
+
+/** `entries` is [[label, value]]; a false entry is left out. */
+export function facts(entries, style = "facts") {
+  const pair = ([label, value]) => h("div", h("dt", label), h("dd", value));
+  return h(`dl.${style}`, entries.filter(Boolean).map(pair));
+}
+
+export const figures = (entries) => facts(entries, "figures");
+
+/** A column is [heading, the cell of a row, a style: "number", "prose" (which wraps) or "end"]. */
+export function table(columns, rows) {
+  const head = columns.map(([title, , style = "text"]) => h(`th.${style}`, { scope: "col" }, title));
+  const cells = (row) => columns.map(([, cell, style = "text"]) => h(`td.${style}`, cell(row)));
+  const body = rows.map((row) => h("tr", cells(row)));
+  return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+export function chip(key, href, detail) {
+  return h(href ? "a.chip" : "span.chip", { href }, h("bdi", key), detail && h("small", detail));
+}
+
+export const chips = (...children) => h("div.chips", children);
+
+export function neighborsLink(ref, key) {
+  return link(["models", ref, "neighbors"], { key });
+}
+
+/** `results` is [{ key, score }], with scores up to 1. */
+export function ranking(results, addressOf) {
+  const row = ({ key, score }) =>
+    h(
+      "li",
+      h(
+        "a",
+        { href: addressOf(key), title: key },
+        h("bdi", key),
+        h("span.bar", { "--share": Math.min(1, Math.max(0, score)) }),
+        h("span.number", format.score(score)),
+      ),
+    );
+  return h("ol.ranking", results.map(row));
+}

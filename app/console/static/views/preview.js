@@ -1,0 +1,90 @@
+// The reader's settings, and the tokens that they give.
+
+import { fill, h } from "../lib/dom.js";
+import * as format from "../lib/format.js";
+import { checkbox, disclosure, numberField, row, selectField, textField, valuesOf } from "../lib/forms.js";
+import { card, chip, chips, problem } from "../lib/widgets.js";
+
+const LINES = 8;
+const TOKENS_OF_A_LINE = 24;
+
+/** Starts from the `reader` in the address. Resolves to its element, and a function that gives the reader as it is. */
+export async function readerPreview(page, onChange) {
+  const initial = JSON.parse(page.query.reader ?? "{}");
+  let reader = initial;
+  const tokens = h("div.stack");
+  const tableSettings = h("div.stack");
+  const form = h("form.stack", { onsubmit: (event) => event.preventDefault() }, textSettings(initial), tableSettings);
+
+  async function refresh() {
+    const asked = reader;
+    tokens.ariaBusy = "true";
+    const call = { label: "Preview the tokens", method: "POST", path: ["datasets", page.name, "preview"], body: { reader } };
+    const preview = await page.send(call).catch((error) => ({ error }));
+    if (asked !== reader) return;
+    if (preview.columns && !tableSettings.firstChild) fill(tableSettings, columnSettings(preview.columns, reader));
+    fill(tokens, preview.error ? problem(preview.error) : shown(preview));
+    tokens.ariaBusy = "false";
+    return preview;
+  }
+
+  form.onchange = () => {
+    reader = valuesOf(form);
+    if (reader.phrases) reader.phrases = initial.phrases || true; // a version's own settings for them are kept
+    onChange(reader);
+    refresh();
+  };
+  if ((await refresh()).error && (initial.column || initial.events)) form.onchange(); // they were of another file
+  return { element: card("Preview", form, tokens), reader: () => reader };
+}
+
+function textSettings({ tokenizer, encoding, phrases }) {
+  return [
+    row(
+      selectField("Tokenizer", "tokenizer", [["", "Words"], ["whitespace", "Split on spaces only"]], tokenizer),
+      textField("Encoding", "encoding", { value: encoding, placeholder: "utf-8" }),
+    ),
+    checkbox("Join phrases such as new_york when training", "phrases", Boolean(phrases)),
+  ];
+}
+
+function columnSettings(columns, { column, events }) {
+  const optional = (label) => [["", label], ...columns];
+  const ofText = h("fieldset", selectField("Text column", "column", optional("Choose…"), column));
+  const ofEvents = h(
+    "fieldset.stack",
+    row(
+      selectField("Item column", "events.item", columns, events?.item ?? columns[1]),
+      selectField("Session column", "events.group", columns, events?.group),
+      selectField("Time column", "events.time", optional("The file's order"), events?.time),
+    ),
+    disclosure(
+      "More about time",
+      row(
+        numberField("Split at a gap of minutes", "events.gap_minutes", { value: events?.gap_minutes, min: 0, step: "any", placeholder: "never" }),
+        textField("Time format", "events.time_format", { value: events?.time_format, placeholder: "auto" }),
+      ),
+      row(
+        textField("Only after", "events.since", { value: events?.since, placeholder: "2025-01-01" }),
+        textField("Hold out after", "events.until", { value: events?.until, placeholder: "2025-11-01" }),
+      ),
+    ),
+  );
+  const choose = (isEvents) => ([ofText.disabled, ofEvents.disabled] = [isEvents, !isEvents]);
+  const mode = selectField("Each row holds", null, [["text", "A text"], ["events", "An event, such as a click"]], events ? "events" : "text");
+  mode.onchange = (event) => choose(event.target.value === "events");
+  choose(Boolean(events));
+  return [mode, ofText, ofEvents];
+}
+
+function shown({ hint, lines, frequent, tokens }) {
+  if (hint) return h("p.notice", "This file is a table. Choose its text column above, or read its rows as events.");
+  if (!lines.length) return h("p.notice", "The start of this file has no tokens. Try another tokenizer or encoding.");
+  const line = (keys) => h("li.chips", keys.slice(0, TOKENS_OF_A_LINE).map((key) => chip(key)), keys.length > TOKENS_OF_A_LINE && "…");
+  return [
+    h("h3", "First lines"),
+    h("ol.lines", lines.slice(0, LINES).map(line)),
+    h("h3", `Most frequent of the first ${format.plural(tokens, "token")}`),
+    chips(frequent.map(({ key, count }) => chip(key, null, format.count(count)))),
+  ];
+}
