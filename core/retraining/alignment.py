@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel
 
-from core.arrays import Floats
+from core.arrays import Floats, Longs
 from core.embedding import Embedding
 from core.retraining.matching import leading_pairs, matching_rows
 from core.search.scan import nearest, unit
@@ -13,6 +13,9 @@ from core.search.scan import nearest, unit
 _MOST_ANCHORS = 20_000
 _FEWEST_ANCHORS = 10
 _HOLD_OUT_EVERY = 10
+_WORTH_UNTYING = 0.5, 0.97  # the held-out cosine: below, the versions are unrelated; above, no key is at risk
+_UNTIED, _RIVALS = 10_000, 100_000  # of the most frequent keys
+_UNTYING_ROUNDS, _UNTYING_STEP = 8, 0.025
 
 
 class Alignment(BaseModel):
@@ -47,21 +50,50 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     old, new = unit(onto.vectors[old_rows]), unit(embedding.vectors[new_rows])
     held = np.arange(len(old)) % _HOLD_OUT_EVERY == _HOLD_OUT_EVERY // 2
     predicted = old[held] @ procrustes(new[~held], old[~held]).T
+    cosine = float(np.vecdot(predicted, new[held]).mean())
     hits = nearest(new, predicted, 1).rows
     fit = Alignment(
         aligned=True,
         anchors=len(old),
         held_out=len(predicted),
-        cosine=float(np.einsum("ij,ij->i", predicted, new[held]).mean()),
-        cosine_before=float(np.einsum("ij,ij->i", old[held], new[held]).mean()),
+        cosine=cosine,
+        cosine_before=float(np.vecdot(old[held], new[held]).mean()),
         top_hit=float(np.mean(hits[:, 0] == np.flatnonzero(held))),
     )
-    return rotated(embedding, procrustes(new, old)), fit
+    rotation = procrustes(new, old)
+    if _WORTH_UNTYING[0] < cosine < _WORTH_UNTYING[1]:
+        rotation = _untie(rotation, new, old, embedding.vectors, new_rows)
+    return rotated(embedding, rotation), fit
 
 
 def procrustes(source: Floats, target: Floats) -> Floats:
     """The orthogonal (dim, dim) matrix R that minimises ‖source R − target‖ (Schönemann 1966)."""
-    correlation = source.T.astype(np.float64) @ target
+    return _nearest_rotation(source.T @ target)
+
+
+def _untie(rotation: Floats, new: Floats, old: Floats, vectors: Floats, rows: Longs) -> Floats:
+    """Adjust the rotation so that a frequent key's old vector finds that key, and not a near tie such as the next year.
+
+    Least squares takes no notice of which key comes first. So, as a perceptron does, each round adds the difference
+    between each key at risk and its closest rival to the correlation. `rows` are where `new` stands in `vectors`.
+    """
+    correlation, step = new.T @ old, _UNTYING_STEP * len(old) / old.shape[1]
+    new, old, rows = new[:_UNTIED], old[:_UNTIED], rows[:_UNTIED]
+    found = nearest(vectors[:_RIVALS], old @ rotation.T, 4, exclude=rows[:, None]).rows
+    leads = new[:, None] - unit(vectors[found])
+    best, most_hits = rotation, 0
+    for _ in range(_UNTYING_ROUNDS):
+        margins = np.vecdot(leads, (old @ rotation.T)[:, None])
+        rival, margin = margins.argmin(axis=1), margins.min(axis=1)
+        if (hits := int(np.count_nonzero(margin > 0))) > most_hits:
+            best, most_hits = rotation, hits
+        at_risk = np.flatnonzero((margin < 0.02) & (margin > -0.1))  # further behind, the key has truly moved
+        correlation += step * leads[at_risk, rival[at_risk]].T @ old[at_risk]
+        rotation = _nearest_rotation(correlation)
+    return best
+
+
+def _nearest_rotation(correlation: Floats) -> Floats:
     # The nudge leaves directions that no anchor spans as they are, where they would be turned at random.
     left, _, right = np.linalg.svd(correlation + 1e-5 * np.eye(len(correlation)))
     rotation: Floats = (left @ right).astype(np.float32)

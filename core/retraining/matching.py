@@ -39,7 +39,7 @@ def _equal(keys: Keys, rows: Longs, other: Keys, other_rows: Longs) -> np.typing
     within = np.arange(len(pair)) - (np.cumsum(lengths * equal) - lengths)[pair]
 
     def text(of: Keys, at: Longs) -> Bytes:
-        return of.text.take(of.offsets[at][pair] + within)
+        return np.asarray(of.text[of.offsets[at][pair] + within])
 
     equal[pair[text(keys, rows) != text(other, other_rows)]] = False
     return equal

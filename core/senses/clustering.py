@@ -11,7 +11,7 @@ from core.simd import Panel
 from core.training.randomness import below, random_bits
 
 _CLUSTERS = 8  # before merging; with fewer, a rare sense gets no cluster of its own
-_ROUNDS = 12
+_ROUNDS, _FINAL_ROUNDS = 12, 2
 _SAME_SENSE = 0.38  # the cosine between two centroids
 _LEAST_SHARE = 0.05
 _LEAST_CONTEXTS = 15
@@ -49,14 +49,14 @@ def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, 
         sizes[labels[index]] += 1
     for cluster in range(len(sums)):
         squares[cluster] = dot(sums, cluster, sums, cluster, panel)
-    _spherical_k_means(contexts, clusters, np.int64(_ROUNDS), panel)
+    _spherical_k_means(contexts, clusters, int(_ROUNDS), panel)  # int(): Numba compiles anew for each literal
 
     # "The" occurs in every topic, so its clusters lie far apart; but they are as loose as those of random contexts.
     cohesion = 0.0
     for cluster in range(count):
         cohesion += _cohesion(clusters, cluster) * sizes[cluster] / len(contexts)
     _merge(clusters, len(contexts), max_senses if cohesion >= _LEAST_COHESION * spread else 1, panel)
-    _spherical_k_means(contexts, clusters, np.int64(2), panel)
+    _spherical_k_means(contexts, clusters, int(_FINAL_ROUNDS), panel)
 
 
 @kernel

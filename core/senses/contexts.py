@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Ids, Longs
+from core.arrays import Doubles, Floats, Ids, Longs
 from core.compiled import inlined, kernel
 from core.corpus import Corpus
 from core.search.scan import unit
@@ -15,6 +15,7 @@ from core.simd import LANES, ONE, Panel, aligned_zeros, dot_lanes, load, panel_f
 _REACH = 30  # tokens on each side
 _DECAY = 0.9  # nearness = distance ** -_DECAY
 _IDF_POWER = 0.75
+_LONGEST_DOCUMENT = 2000  # tokens, on average
 _RANDOM_CONTEXTS = 30_000
 _VARIANCE_FLOOR = 0.15  # of the mean variance, so that whitening does not blow up directions that hold only noise
 _BLOCK = 1 << 14
@@ -40,14 +41,7 @@ def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> 
     tokens.flags.writeable = offsets.flags.writeable = False
     text = Text(tokens, offsets, rows, aligned_zeros(size + 1, width), nearness)
 
-    documents = np.bincount(rows, corpus.vocabulary.documents, size + 1)[:size]
-    # A corpus of a few very long lines has no idf to speak of, so each stretch of two reaches counts as a line.
-    lines = max(corpus.lines, len(tokens) / (2 * _REACH))
-    if corpus.lines < lines / 10:
-        documents = lines * -np.expm1(-counts / lines)
-    else:
-        lines = corpus.lines
-    weights = (np.log((2 + lines) / (1 + documents)) ** _IDF_POWER).astype(np.float32)
+    weights = (_idf(corpus, rows, counts) ** _IDF_POWER).astype(np.float32)
     blocks = [np.arange(start, min(size, start + _BLOCK)) for start in range(0, size, _BLOCK)]
     mass = (counts * weights / (counts @ weights)).astype(np.float32)
     mean = np.sum([mass[block] @ unit(vectors[block]) for block in blocks], axis=0)
@@ -64,6 +58,17 @@ def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> 
     random = unit(random @ whitening)
     spread = max(float(np.linalg.norm(random.T @ random)) / len(random), 1 / dim)
     return replace(plain, whitening=whitening, spread=spread), text, panel
+
+
+def _idf(corpus: Corpus, rows: Ids, counts: Longs) -> Doubles:
+    lines = corpus.lines
+    documents = np.bincount(rows, corpus.vocabulary.documents, len(counts) + 1)[:-1].astype(np.float64)
+    if len(corpus.tokens) > _LONGEST_DOCUMENT * lines:
+        # A few endless lines each hold every key. Take what shorter ones would hold, if keys fell at random.
+        lines = len(corpus.tokens) // (2 * _REACH)
+        documents = lines * -np.expm1(-counts / lines)
+    idf: Doubles = np.log((2 + lines) / (1 + documents))
+    return idf
 
 
 def contexts_at(text: Text, places: Longs, panel: Panel) -> Floats:

@@ -18,6 +18,7 @@ from core.training.trainer import Tick
 
 _TEACHERS = 10_000  # the most frequent keys, which teach the map from contexts to vectors, chosen or not
 _DUPLICATE = 0.83  # the cosine between two senses' vectors
+_UNRELATED = 0.1  # the cosine between their centroids
 _EXAMPLE_REACH = 10
 
 
@@ -44,8 +45,8 @@ def induce(
 
     stage("preparing")
     size, dim = embedding.vectors.shape
-    token_rows = matching_rows(corpus.vocabulary.keys, embedding.keys)
-    token_rows = np.where(token_rows < 0, size, token_rows).astype(np.int32)
+    matches = matching_rows(corpus.vocabulary.keys, embedding.keys)
+    token_rows = np.where(matches < 0, size, matches).astype(np.int32)
     counts = np.bincount(token_rows, corpus.vocabulary.counts, size + 1).astype(np.int64)
     chosen = np.unique(chosen[counts[chosen] > 0])
     if not len(chosen):
@@ -84,10 +85,10 @@ def induce(
 def _merge_duplicates(rows: Longs, vectors: Floats, sums: Floats, sizes: Longs) -> None:
     """Join senses whose contexts differ but whose vectors hardly do, as a year's. The smaller is left with size 0."""
     gaps = range(1, int(np.bincount(rows).max()) + 1)
-    pairs = np.vstack([np.flatnonzero(rows[gap:] == rows[:-gap])[:, None] + [0, gap] for gap in gaps])
+    pairs: Longs = np.vstack([np.add.outer(np.flatnonzero(rows[gap:] == rows[:-gap]), [0, gap]) for gap in gaps])
     while len(pairs := pairs[sizes[pairs].all(axis=1)]):
-        directions = unit(vectors)
-        cosines = np.vecdot(directions[pairs[:, 0]], directions[pairs[:, 1]])
+        cosines, related = (np.vecdot(unit(of[pairs[:, 0]]), unit(of[pairs[:, 1]])) for of in (vectors, sums))
+        cosines[related < _UNRELATED] = -1  # such vectors are alike only in what the key's own brings to both
         alike = pairs[np.argsort(-cosines)[: np.count_nonzero(cosines > _DUPLICATE)]]
         merged_rows, closest = np.unique(rows[alike[:, 0]], return_index=True)  # one pair of each key at a time
         first, second = alike[closest].T

@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Floats, Longs
 
 _RIDGE = 0.3  # of the mean variance
-_STRIDE = 0.7  # a cluster holds only the contexts nearest its centroid, so its mean overstates the difference
+_SELECTION = 3.5  # times the variance within a sense, along one direction
 
 
 def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) -> Floats:
@@ -26,7 +26,13 @@ def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) ->
     ridge = (_RIDGE * covariance.diagonal().mean() + 1e-12) * np.eye(len(covariance))
     linear_map = np.linalg.solve(covariance + ridge, weighted @ vectors[rows])
 
-    # From the key's own vector, so that what the map cannot explain is kept, and a sole sense is the key itself.
-    differences = sums / np.maximum(sizes, 1)[:, None] - key_means[key_of]
-    fitted: Floats = vectors[owners] + (_STRIDE * differences @ linear_map).astype(np.float32)
+    # A cluster holds only the contexts nearest its centroid, so senses differ even in pure noise. Shrink each key's
+    # differences by how little their variance exceeds what that selection alone would give.
+    means = sums / np.maximum(sizes, 1)[:, None]
+    differences, shares = means - key_means[key_of], sizes / np.maximum(key_sizes, 1)[key_of]
+    between = np.add.reduceat(shares * np.vecdot(differences, differences), firsts)
+    within = np.add.reduceat(shares * (1 - np.vecdot(means, means)), firsts).clip(0) / sums.shape[1]
+    differences *= (between / (between + _SELECTION * within + 1e-12))[key_of, None]
+    # From the key's own vector, so that what the map cannot explain is kept.
+    fitted: Floats = vectors[owners] + (differences @ linear_map).astype(np.float32)
     return fitted
