@@ -74,4 +74,5 @@ def _show_new_version(api: "Api", result: dict[str, Any]) -> None:
 def _key_to_try(api: "Api", ref: str) -> str | None:
     """The longest of the commonest keys is well trained, and seldom a word like `the`."""
     keys: list[str] = [entry["key"] for entry in api.call("GET", "models", ref, "vocabulary")["data"]]
-    return max((key for key in keys if key.isprintable() and len(key) <= _LONGEST_SUGGESTED), key=len, default=None)
+    typable = (key for key in keys if key.isprintable() and len(key) <= _LONGEST_SUGGESTED)
+    return max(typable, key=lambda key: (key.isalpha(), len(key)), default=None)
