@@ -20,6 +20,7 @@ from core.training.cooccurrence import bands_of
 from core.training.glove import spare_memory, stripes_for
 from core.training.train import Checkpoints, Trained, train, trainer_for
 from core.training.trainer import Task, Tick
+from core.vocabulary import Vocabulary
 from worker.cluster_corpus import encode_missing, outline
 from worker.cluster_hosts import Hosts, connected
 from worker.cluster_shard import Lap, Reading, Shard
@@ -80,7 +81,7 @@ class Sharded:
         # A shard also holds the round's starting point, the changes that it sends, and those that it gets.
         extra = 3 * sum(matrix.nbytes for matrix in self.state.values())
         allowed = int(_MEMORY_SHARE * hosts.memory) if hosts.memory else task.memory + extra
-        needed = extra + trainer_for(task.params).memory_needed(task.vocabulary, task.params)
+        needed = extra + self.memory_needed(task.vocabulary, task.params)
         if needed > allowed:
             message = (
                 f"Each shard needs about {needed / 2**30:.2f} GiB, and its worker can spare {allowed / 2**30:.2f}. "
@@ -89,6 +90,10 @@ class Sharded:
             raise TooLarge("model_too_large", message, needed_bytes=needed, allowed_bytes=allowed)
         self._task = replace(task, memory=min(task.memory, allowed - extra), report=ignore, start=None)
         hosts.unsettle()
+
+    @staticmethod
+    def memory_needed(vocabulary: Vocabulary, params: Params) -> int:
+        return trainer_for(params).memory_needed(vocabulary, params)
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         rounds = rounds_an_epoch(self._task.params, len(self._hosts.places))

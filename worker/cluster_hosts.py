@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
+from functools import partial
 from math import inf
 from operator import getitem
 from threading import Lock
@@ -45,9 +46,9 @@ class Hosts:
     def __init__(self, client: Client, places: int, make: Callable[[], Any]) -> None:
         """`make` is called on a worker for each place, and again for each that was lost."""
         self._client, self._make = client, make
-        self._residents: dict[int, Future] = {}
+        self._residents: dict[int, Future[Any]] = {}
         self._attempt, self._settled = 0, False
-        self._pending: list[Future] = []
+        self._pending: list[Future[Any]] = []
         self.places = range(places)
         self.addresses: dict[int, str] = {}
         self.threads, self.memory = 1, 0
@@ -76,25 +77,25 @@ class Hosts:
         """Have the next `retrying` begin with its repair."""
         self._settled = False
 
-    def call(self, place: int, method: Callable[..., Any], *args: Any) -> Future:
+    def call(self, place: int, method: Callable[..., Any], *args: Any) -> Future[Any]:
         """method(the object at this place, *args), where arguments may be futures."""
         return self._submit(place, _call, self._residents[place].key, self._attempt, method, *args)
 
-    def split(self, place: int, whole: Future, parts: int) -> list[Future]:
+    def split(self, place: int, whole: Future[Any], parts: int) -> list[Future[Any]]:
         """A future for each item of a list that lies at this place, so that each can travel alone."""
-        items: list[Future] = self._client.map(getitem, [whole] * parts, range(parts), workers=[self.addresses[place]])
+        items: list[Future[Any]] = self._client.map(
+            getitem, [whole] * parts, range(parts), workers=[self.addresses[place]]
+        )
         self._pending += items
         return items
 
-    def send(self, place: int, value: Any) -> Future:
+    def send(self, place: int, value: Any) -> Future[Any]:
         """Put a large argument on a worker, past the scheduler. Others fetch it from there."""
-        future: Future
-        (future,) = self._wait(
-            lambda: self._client.scatter([value], [self.addresses[place]], hash=False, asynchronous=True)
-        )
+        scatter = partial(self._client.scatter, [value], [self.addresses[place]], hash=False, asynchronous=True)
+        future: Future[Any] = self._wait(scatter)[0]
         return future
 
-    def gather(self, wanted: list[Future]) -> list[Any]:
+    def gather(self, wanted: list[Future[Any]]) -> list[Any]:
         """Wait for these results, and let go of the tasks that led to them."""
         results: list[Any] = self._wait(lambda: self._client.gather(wanted, asynchronous=True))
         self._pending.clear()
@@ -107,8 +108,8 @@ class Hosts:
             raise Unavailable("cluster_unavailable", "The Dask scheduler stopped answering. Restart it, and try again.")
         return {address: worker for address, worker in workers.items() if worker["status"] in ("running", "paused")}
 
-    def _submit(self, place: int, function: Callable[..., Any], *args: Any) -> Future:
-        future: Future = self._client.submit(function, *args, workers=[self.addresses[place]], pure=False)
+    def _submit(self, place: int, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        future: Future[Any] = self._client.submit(function, *args, workers=[self.addresses[place]], pure=False)
         self._pending.append(future)
         return future
 
@@ -139,7 +140,8 @@ class Hosts:
         async def finish() -> Any:
             return await start()
 
-        waiting = asyncio.run_coroutine_threadsafe(finish(), self._client.loop.asyncio_loop)
+        loop: Any = self._client.loop
+        waiting = asyncio.run_coroutine_threadsafe(finish(), loop.asyncio_loop)
         try:
             while not futures.wait([waiting], _POLL_SECONDS).done:
                 self._poll()

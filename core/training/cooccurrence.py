@@ -22,7 +22,7 @@ UNIT = 32 * 720_720  # stands for 1; every distance up to 16 divides it
 _BREAK = -1  # between lines
 _INDEX_BYTES = 12  # for each token of a segment
 _CELL_BYTES = 48  # for each cell of a band, while it is being worked on
-_LONGEST_SEGMENT = 1 << 26
+_LONGEST_SEGMENT = 1 << 25
 _LOOKAHEAD = 16  # occurrences
 
 
@@ -109,7 +109,7 @@ def _trimmed(counts: Counts) -> Counts:
 
 def _writable(counts: Counts) -> Counts:
     """Dask hands over read-only arrays, for which Numba would compile a second time."""
-    return Counts(*(np.require(array, requirements="W") for array in counts))
+    return Counts._make(np.require(array, requirements="W") for array in counts)
 
 
 def _index(task: Task, start: int, stop: int) -> Index:

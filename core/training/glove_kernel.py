@@ -106,7 +106,7 @@ def fit_tile(cells: Cells, tile: int, left: Side, right: Side, settings: Setting
             # The sum grows before the step is taken, which bounds the step at any rate.
             lanes[_SQUARES + m] += g * g * w_norm * per_dim
             lanes[_STEP + m] = -g / np.sqrt(lanes[_SQUARES + m])
-        loss += cost / 2
+        loss += float(cost) / 2
 
         g_norm = g_sum * g_sum
         for part in range(0, width, stride):
@@ -131,7 +131,7 @@ def fit_tile(cells: Cells, tile: int, left: Side, right: Side, settings: Setting
 
 
 @inlined
-def _at(ids: Ids, cell: int) -> np.uint32:
+def _at(ids: Ids, cell: int) -> Any:
     # Unsigned, so that indexing skips Python's rule for negative indices.
     return np.uint32(ids[np.uint64(cell)])
 

@@ -118,7 +118,7 @@ def _add(rows: Ids, deltas: Halves, base: Spaced, matrix: Spaced) -> None:
             now[k] = before[k]
 
 
-@inlined
+@kernel
 def _row(matrix: Spaced, row: int) -> Floats:
     return matrix[0][row * matrix[1] :]
 
