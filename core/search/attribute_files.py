@@ -22,6 +22,7 @@ _MISSING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "-", "\\n"}  # excep
 # No leading zero, and at most 15 digits: 007 and a barcode are labels.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)(e-[0-9]{1,2}|e\+?(0?[0-9]|1[0-4]))?")
 _DECIMAL_COMMA = re.compile(r"[+-]?([1-9][0-9]{0,14},([0-9]{1,2}|[0-9]{4,})|0,[0-9]+)")  # 1,234 might be either
+_THOUSANDS_POINT = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _AMOUNT = re.compile(r"[-+−(]?[$€£¥]?\s?-?[0-9]+([.,'’\s][0-9]{3})*([.,][0-9]+)?\s?[$€£¥%)]?")
 
 _KEY: TypeAdapter[str] = TypeAdapter(AttributeKey)
@@ -59,8 +60,8 @@ class AttributeFile:
         """Each key with its attributes, which are None where the cell is empty."""
         self.rows = self.rows_without_key = 0
         for key, *cells in self._table.rows([self._key, *self._columns.values()]):
-            if key is None or key == "":
-                self.rows_without_key += any(cell not in (None, "") for cell in cells)
+            if key is None or not str(key).strip():
+                self.rows_without_key += any(cell is not None and str(cell).strip() for cell in cells)
                 continue
             self.rows += 1
             fields = {name: _value(cell, kind) for (name, kind), cell in zip(self.kinds.items(), cells, strict=True)}
@@ -80,7 +81,7 @@ class AttributeFile:
         examples: list[dict[str, tuple[str, str]]] = [{} for _ in self._columns]
         for key, *cells in self._table.rows([self._key, *self._columns.values()]):
             for cell, seen, first in zip(cells, shapes, examples, strict=True) if key else ():
-                if shape := _shape(cell):
+                if shape := _shape(cell, self._table.dialect["separator"]):
                     seen[shape] += 1
                     first.setdefault(shape, (key, cell))
         return {
@@ -107,12 +108,14 @@ class AttributeFile:
         raise Invalid("ambiguous_column", message, dataset=self._table.source.name, column=name)
 
 
-def _shape(cell: str) -> str | None:
+def _shape(cell: str, separator: str) -> str | None:
     cell = cell.strip().lower()
     if cell in _MISSING:
         return None
     if cell in _BOOLEANS:
         return "boolean"
+    if separator == ";" and _THOUSANDS_POINT.fullmatch(cell):  # such files often come from where 1.234 is 1234
+        return "amount"
     if _NUMBER.fullmatch(cell):
         return "point" if "." in cell else "whole"
     if _DECIMAL_COMMA.fullmatch(cell):

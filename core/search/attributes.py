@@ -1,6 +1,7 @@
 """Attributes of keys, as columns that a `where` filter is evaluated on."""
 
 import operator
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ Scalar = StrictBool | Number | Text
 Value = Scalar | Annotated[list[Scalar], Field(max_length=1000)]
 """A list, such as tags, meets a condition if any of its entries does."""
 
+_ISO_DATE = re.compile(r"\d{4}-\d\d")
 _COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
@@ -80,10 +82,20 @@ class _Column:
         for name, bound in bounds.items():
             compare = _COMPARISONS[name]
             if self.codes:
+                self._check_dates(bound)
                 met &= np.array([compare(text, bound) for text in self.codes])[self.values.astype(np.int64)]
             else:
                 met &= compare(self.values, bound)
         return self.rows[met]
+
+    def _check_dates(self, bound: str) -> None:
+        """A date in another spelling would compare wrongly, and silently."""
+        for text, code in self.codes.items() if _ISO_DATE.match(bound) else ():
+            if not _ISO_DATE.match(text) and code in self.values:
+                message = (
+                    f"`where` compares the date {bound!r} with {text!r}. Set the attribute as dates like 2024-01-31."
+                )
+                raise Invalid("wrong_attribute_type", message, value=text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Search the compressed vectors for candidates, then rank those by their true cosines."""
 
-from math import ceil, inf
+from math import inf
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Longs
 from core.search.codes import padded
+from core.search.effort import Effort
 from core.search.scan import Hits, Mask, best_of
-
-CALIBRATED_K = 10
 
 
 class FastScan:
-    def __init__(self, compressed: Any, vectors: Floats, scales: Floats, reach: float = 0, candidates: int = 1) -> None:
+    def __init__(self, compressed: Any, vectors: Floats, scales: Floats) -> None:
         # FAISS can go query by query (11), which finds good candidates early and so rejects more, or list by list (13),
         # which fetches a list once for a whole batch. The second wins once the codes outgrow the CPU's cache.
         compressed.implem = 11 if vectors.size < 50_000_000 else 13
@@ -24,15 +23,10 @@ class FastScan:
         self.centroids: Floats = compressed.quantizer.reconstruct_n(0, compressed.nlist)
         self.vectors = np.ascontiguousarray(vectors, np.float32)
         self.scales = scales
-        self.reach = reach
-        """A query reads each list whose centroid scores within this of its best. So one that lies deep in a cluster
-        reads few lists, and one that lies between clusters, as an analogy does, reads many."""
-        self.candidates = candidates
-        """How many rows a query for the best ten scores exactly."""
 
     @classmethod
-    def open(cls, path: Path, vectors: Floats, scales: Floats, reach: float, candidates: int) -> Self:
-        return cls(faiss.read_index(str(path)), vectors, scales, reach, candidates)
+    def open(cls, path: Path, vectors: Floats, scales: Floats) -> Self:
+        return cls(faiss.read_index(str(path)), vectors, scales)
 
     def save(self, path: Path) -> None:
         # Through Python's file, so that a full disk is an ordinary OSError.
@@ -57,11 +51,12 @@ class FastScan:
         self.compressed.search_preassigned_c(len(lists), queries, count, *arrays, False, settings)
         return rows
 
-    def search(self, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None = None) -> Hits:
+    def search(
+        self, effort: Effort, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None = None
+    ) -> Hits:
         """As `scan.nearest`, for contiguous unit queries. The lists that it reads may hold fewer than k keys."""
-        growth = max(1, k / CALIBRATED_K)  # more results lie further from the query
-        reach = self.reach * growth**0.08
-        count = max(ceil(self.candidates * growth**0.6), 2 * k) + (0 if exclude is None else exclude.shape[1])
+        effort = effort.for_k(k)
+        reach, count = effort.reach, effort.candidates + (0 if exclude is None else exclude.shape[1])
         if allowed is not None:
             # The allowed keys may all be far away: in any list, and with scores too close for the codes to tell apart.
             reach, count = inf, 3 * count

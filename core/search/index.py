@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, isqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,10 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
 from core.limits import usable_cores
+from core.search.effort import Effort, Kind
 from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
 
 if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
     from core.search.fastscan import FastScan
+
+_Search = Callable[[Floats, int, Longs | None, Mask | None], Hits]
 
 _SCALES = "index.scales.npy"
 _CODES = "index.faiss"
@@ -33,15 +36,12 @@ _helpers = ThreadPoolExecutor(max(1, _CORES - 1), "search")
 
 class IndexInfo(BaseModel):
     kind: Literal["exact", "ivf-fastscan"]
-    recall: dict[str, float] = {"neighbors": 1.0, "analogies": 1.0}
+    recall: dict[Kind, float] = {"neighbors": 1.0, "analogies": 1.0}
     """The share of the exact top 10 that the index finds, on queries that it was not tuned with."""
     queries: int = 0
     """How many of each kind the recall was measured on."""
     lists: int = 0
-    reach: float = 2
-    """A query reads the lists whose centroids score within this of its best. At 2, that is all of them."""
-    candidates: int = 0
-    """How many keys a query scores exactly."""
+    efforts: dict[Kind, Effort] = {}
 
 
 def _is_small(keys: int, dim: int) -> bool:
@@ -56,7 +56,7 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
     if _is_small(keys, vectors.shape[1]):
         return IndexInfo(kind="exact")
 
-    from core.search.calibration import calibrate
+    from core.search.calibration import TARGETS, calibrate
     from core.search.codes import compress
     from core.search.fastscan import FastScan
 
@@ -64,13 +64,14 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
         fast = FastScan(compress(vectors, scales, lists, pool), vectors, scales)
         queries = min(1024, max(384, keys // 256))
-        recall = calibrate(fast, queries, pool)
-    if recall is None:
+        calibrated = zip(TARGETS, pool.map(lambda kind: calibrate(fast, kind, queries), TARGETS), strict=True)
+        found = {kind: calibration for kind, calibration in calibrated if calibration}
+    if len(found) < len(TARGETS):
         return IndexInfo(kind="exact")
     fast.save(folder / _CODES)
-    return IndexInfo(
-        kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, reach=fast.reach, candidates=fast.candidates
-    )
+    efforts = {kind: effort for kind, (effort, _) in found.items()}
+    recall = {kind: measured for kind, (_, measured) in found.items()}
+    return IndexInfo(kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, efforts=efforts)
 
 
 class Index:
@@ -85,7 +86,7 @@ class Index:
         """Read at first use. FAISS copies the codes, a sixteenth of the vectors' size, into the process."""
         from core.search.fastscan import FastScan
 
-        return FastScan.open(self.folder / _CODES, self.vectors, self.scales, self.info.reach, self.info.candidates)
+        return FastScan.open(self.folder / _CODES, self.vectors, self.scales)
 
     def load(self) -> None:
         """Do now what the first search would wait for."""
@@ -93,41 +94,60 @@ class Index:
             _ = self.fast
 
     def search(
-        self, queries: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None, exact: bool = False
+        self,
+        queries: Floats,
+        k: int,
+        exclude: Longs | None = None,
+        allowed: Mask | None = None,
+        exact: bool = False,
+        kind: Kind | None = None,
     ) -> Hits:
-        """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify."""
+        """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify.
+
+        Queries of a known `kind` take the effort that it needs. Others take the most that any kind needs.
+        """
         keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
         if exact or not len(queries) or not self.serves(k + (0 if exclude is None else exclude.shape[1]), keys):
             return self._scan(queries, k, exclude, allowed)
         directions = unit(queries)
+        efforts = self.info.efforts
+        effort = (
+            efforts[kind]
+            if kind
+            else Effort(
+                reach=max(one.reach for one in efforts.values()),
+                candidates=max(one.candidates for one in efforts.values()),
+            )
+        )
         step = min(_QUERIES_PER_TASK, max(ceil(len(queries) / _CORES), ceil(_NUMBERS_PER_TASK / self.vectors.size)))
 
         def run(start: int) -> Hits:
             some = slice(start, start + step)
-            return self._approximate(directions[some], k, None if exclude is None else exclude[some], allowed, keys)
+            own = None if exclude is None else exclude[some]
+            return self._approximate(partial(self.fast.search, effort), directions[some], k, own, allowed)
 
         return joined(_shared_out(run, range(0, len(queries), step)))
 
     def serves(self, k: int, keys: int) -> bool:
         """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
-        return self.info.kind != "exact" and not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys
+        return bool(self.info.efforts) and not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys
 
-    def _approximate(self, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None, keys: int) -> Hits:
-        fast = self.fast
-
-        def complete(hits: Hits, search: Callable[[Floats, int, Longs | None, Mask | None], Hits]) -> None:
+    def _approximate(
+        self, fast: _Search, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None
+    ) -> Hits:
+        def complete(hits: Hits, search: _Search) -> None:
             if hits.rows[:, -1].min() < 0:
                 short = hits.rows[:, -1] < 0
                 own = None if exclude is None else exclude[short]
                 hits.rows[short], hits.scores[short] = search(directions[short], k, own, allowed)
 
-        if allowed is not None and keys > len(allowed) / 2:
+        if allowed is not None and np.count_nonzero(allowed) > len(allowed) / 2:
             # A filter that keeps most keys usually keeps k of the nearest few, which are much quicker to find.
-            rows, scores = fast.search(directions, 3 * k, exclude)
+            rows, scores = fast(directions, 3 * k, exclude, None)
             hits = best_of(rows, np.where(allowed[rows], scores, -np.inf), k)
-            complete(hits, fast.search)
+            complete(hits, fast)
         else:
-            hits = fast.search(directions, k, exclude, allowed)
+            hits = fast(directions, k, exclude, allowed)
         complete(hits, self._scan)
         return hits
 

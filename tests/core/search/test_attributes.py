@@ -55,6 +55,14 @@ def test_where_after_updates_equals_a_plain_evaluation(updates, where):
         assert not any(expected)
 
 
+def test_a_range_of_dates_refuses_dates_in_another_spelling():
+    where = TypeAdapter(Where).validate_python({"added": {"gte": "2024-02-01"}})
+    attributes = Attributes(2).updated([(0, {"added": "2024-03-01"}), (1, {"added": "31/01/2024"})])
+    with pytest.raises(Invalid, match="31/01/2024"):
+        attributes.matching(where)
+    assert attributes.updated([(1, {"added": "2024-01-31"})]).matching(where).tolist() == [True, False]
+
+
 def read(path, content=None, **options):
     if content is not None:
         path.write_bytes(content.encode())

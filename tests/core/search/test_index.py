@@ -30,7 +30,7 @@ def index(tmp_path_factory):
 def test_new_queries_meet_the_target_with_true_cosines(index, kind, terms, target):
     rows = np.random.default_rng(77).choice(np.flatnonzero(index.scales), (600, terms))
     queries = index.vectors[rows[:, 0]] if terms == 1 else offsets(index.vectors[rows])
-    hits = index.search(queries, 10, rows)
+    hits = index.search(queries, 10, rows, kind=kind)
     assert index.info.kind == "ivf-fastscan"
     assert index.info.recall[kind] >= target
     assert recall(hits, nearest(index.vectors, queries, 10, rows)) >= target
