@@ -46,8 +46,8 @@ def main() -> None:
     threading.Thread(target=_listen, args=(worker, claimed), daemon=True).start()
     store = Store(Settings())
     warm_up(job_is_waiting=lambda: not claimed.empty())
-    gc.freeze()  # so that the collection after each job does not walk the libraries
     while True:
+        gc.freeze()  # what has lasted this long is libraries and kernels, which later collections need not walk
         record = claimed.get()
         logs.context.set({"job_id": record.id})
         with suppress(LeaseLost, Asleep):
