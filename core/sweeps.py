@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Self, get_args
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Discriminator, Field, Tag, ValidationError, model_validator
 
 from core.params import Algorithm, Loss, Params
 from core.schema import Schema
@@ -36,8 +36,19 @@ class Range(Schema):
         return self
 
 
+def _form(value: Any) -> str:
+    return "list" if isinstance(value, list) else "object"
+
+
+# Told apart by their form, so that an error speaks only of the one that was meant.
+Grids = Annotated[
+    Annotated[Grid, Tag("object")] | Annotated[list[Grid], Field(min_length=1), Tag("list")], Discriminator(_form)
+]
+Values = Annotated[Annotated[Choices, Tag("list")] | Annotated[Range, Tag("object")], Discriminator(_form)]
+
+
 class Search(Schema):
-    space: dict[str, Choices | Range] = Field(min_length=1)
+    space: dict[str, Values] = Field(min_length=1)
     """For each setting, a list of values or a range."""
     trials: int = Field(20, ge=1, le=MAX_TRIALS)
     parallel: int = Field(2, ge=1, le=MAX_TRIALS)

@@ -1,9 +1,9 @@
 """The body of a sweep job."""
 
 from math import prod
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, model_validator
 
 from core import sweeps
 from core.evaluation.tasks import EvaluationTask
@@ -26,7 +26,7 @@ class SweepRequest(JobRequest):
 
     train: TrainRequest
     """What all trials have in common, and how the best is published."""
-    grid: sweeps.Grid | Annotated[list[sweeps.Grid], Field(min_length=1)] | None = None
+    grid: sweeps.Grids | None = None
     """Values for any of `params`, and for `fraction` (of the corpus). Every combination within a grid is tried."""
     search: sweeps.Search | None = None
     objective: EvaluationTask | None = None

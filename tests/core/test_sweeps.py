@@ -59,6 +59,7 @@ def test_a_search_ends_when_it_has_tried_all_that_can_be_trained():
         ({"grid": {"dim": [8]}, "search": {"space": {"dim": [8]}}}, "either grid or search"),
         ({"grid": {"dim": [8]}, "objective": None}, "give an objective"),
         ({"grid": {"dim": [8]}, "metric": "mrr"}, "semantic"),
+        ({"search": {"space": {"dim": {"low": 8}}}}, r"1 validation error.*\n.*dim.object.high"),
         ({"grid": {"size": [8]}}, "size cannot be swept"),
         ({"grid": {"dim": [8, 0]}}, "dim: Input should be greater"),
         ({"grid": {"algorithm": [["cbow"]]}}, "algorithm"),
