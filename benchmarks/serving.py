@@ -30,7 +30,7 @@ from core.search.scan import nearest, unit
 MODEL = "/v1/models/served"
 PARTS = ["rate", "latency", "batch", "calls", "busy"]
 _BATCH = 1000
-_OFFERED_SHARE = 0.5  # of what gensim can serve
+_OFFERED_SHARE = 0.75  # of what gensim can serve
 
 
 class Questions:

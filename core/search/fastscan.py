@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Longs
 from core.search.codes import padded
-from core.search.effort import Effort
+from core.search.effort import CALIBRATED_K, Effort
 from core.search.scan import Hits, Mask, best_of
+
+_STEEP_FALL = 0.15
 
 
 class FastScan:
@@ -56,11 +58,18 @@ class FastScan:
     ) -> Hits:
         """As `scan.nearest`, for contiguous unit queries. The lists that it reads may hold fewer than k keys."""
         effort = effort.for_k(k)
-        reach, count = effort.reach, effort.candidates + (0 if exclude is None else exclude.shape[1])
+        count = effort.candidates + (0 if exclude is None else exclude.shape[1])
         if allowed is not None:
             # The allowed keys may all be far away: in any list, and with scores too close for the codes to tell apart.
-            reach, count = inf, 3 * count
-        rows = self.estimate(directions, reach, count, allowed)
+            return self._ranked(directions, self.estimate(directions, inf, 3 * count, allowed), k, exclude)
+        hits = self._ranked(directions, self.estimate(directions, effort.reach, count), k, exclude)
+        # A steep fall after the tenth result means that the query's cluster has run out, and the rest may be anywhere.
+        if k > CALIBRATED_K and (far := hits.scores[:, -1] < hits.scores[:, CALIBRATED_K - 1] - _STEEP_FALL).any():
+            again, own = directions[far], None if exclude is None else exclude[far]
+            hits.rows[far], hits.scores[far] = self._ranked(again, self.estimate(again, inf, 2 * count), k, own)
+        return hits
+
+    def _ranked(self, directions: Floats, rows: Longs, k: int, exclude: Longs | None) -> Hits:
         scores = np.empty(rows.shape, np.float32)
         pointers = _pointers(scores, directions, self.vectors, rows)
         faiss.fvec_inner_products_by_idx(*pointers, directions.shape[1], *rows.shape)  # type: ignore[attr-defined]
