@@ -13,10 +13,13 @@ _FEWEST_THINNED = 100  # a key that occurs less often is never thinned, however 
 def resolve(params: Params, corpus: Corpus) -> Params:
     """Every field that applies, set: as given, or else as suits this algorithm and corpus."""
     tokens = int(corpus.vocabulary.counts.sum())
+    events = corpus.reader.events is not None
     if params.algorithm == "glove":
-        suited = _for_glove(tokens)
+        suited = _for_glove(tokens) | ({"window": 10, "min_count": 2} if events else {})
     else:
-        suited = _for_events(tokens) if corpus.reader.events else _for_text(params, tokens)
+        suited = _for_events(tokens) if events else _for_text(params, tokens)
+    if params.loss == "softmax":  # it takes few, large steps by AdaGrad
+        suited |= {"learning_rate": 0.3, "epochs": min(10, suited["epochs"])}
     chosen = dict(params) | suited | {"threads": usable_cores()} | params.model_dump()
     return Params(**{name: value for name, value in chosen.items() if name not in params.inapplicable})
 
@@ -48,7 +51,14 @@ def _for_events(tokens: int) -> dict[str, Any]:
 
 
 def _for_glove(tokens: int) -> dict[str, Any]:
-    return {"epochs": _epochs(tokens, 25), "window": 10, "learning_rate": 0.1, "vectors": "average"}
+    return {
+        "epochs": _epochs(tokens, 20),
+        "learning_rate": 0.2,
+        "window": 20,
+        "x_max": 20,
+        "vectors": "average",
+        "center": False,
+    }
 
 
 def _epochs(tokens: int, at_20_million: int) -> int:
