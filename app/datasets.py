@@ -16,6 +16,7 @@ from app.errors import documented
 from app.pages import Limit, NameCursor, Page, page_of
 from core.errors import Conflict, Invalid, NotFound, TooLarge
 from store import cleanup, datasets
+from store.disk import disk_full, is_full
 
 router = APIRouter(tags=["datasets"], dependencies=STRICT_QUERY)
 
@@ -53,9 +54,15 @@ async def upload_dataset(
         raise Invalid("invalid_name", "A dataset's name is 1 to 255 printable characters, in UTF-8. Choose another.")
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Invalid("form_upload", "Send the file itself as the body, with `curl -T FILE`, and not as a form.")
-    with store.cache.scratch() as folder:
-        sha256 = await _receive(request.stream(), folder / datasets.FILE)
-        dataset, before = await run_in_threadpool(datasets.add, store, name, folder, sha256, replace=replace)
+    try:
+        with store.cache.scratch() as folder:
+            sha256 = await _receive(request.stream(), folder / datasets.FILE)
+            dataset, before = await run_in_threadpool(datasets.add, store, name, folder, sha256, replace=replace)
+    except OSError as error:
+        # Left to the last handler, it would close the connection, and a client still sending would miss the reply.
+        if is_full(store.settings.data_dir, error):
+            raise disk_full() from error
+        raise
     if before and before.blob != dataset.blob:
         await run_in_threadpool(cleanup.release, store, [before.blob])
     if before and before.sha256 == sha256:

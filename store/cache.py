@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from core.errors import Unavailable
 from store.settings import Settings
 
 STALE_SECONDS = 14 * 24 * 3600
@@ -63,6 +64,26 @@ class Cache:
                         held.enter_context(_locked(entry, fcntl.LOCK_SH))
                 self.trim()
             yield entry
+
+    @contextmanager
+    def checked(self, name: str, build: Callable[[Path], object], verify: Callable[[Path], object]) -> Iterator[Path]:
+        """As `folder`, but one that was there already is built again if `verify` raises Unavailable."""
+        fresh = False
+
+        def fill(folder: Path) -> None:
+            nonlocal fresh
+            build(folder)
+            fresh = True
+
+        with ExitStack() as held:
+            folder = held.enter_context(self.folder(name, fill))
+            try:
+                if not fresh:
+                    verify(folder)
+            except Unavailable:
+                self.discard(name)
+                folder = held.enter_context(self.folder(name, build))
+            yield folder
 
     def discard(self, name: str) -> None:
         """Drop a damaged entry, even one in use."""

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from core.errors import Unavailable
 
+RESERVE_BYTES = 8 * 2**20
+"""Nothing is stored in a disk's last bytes: SQLite needs them, even to delete what would make room."""
+
 
 def disk_full() -> Unavailable:
     message = "The server's disk is full. Delete datasets or versions, or lower EMBEDLOOM_CACHE_BYTES; then try again."
@@ -14,4 +17,6 @@ def disk_full() -> Unavailable:
 
 def is_full(folder: Path, error: BaseException | None = None) -> bool:
     """Asks the disk too, because NumPy, FAISS and DuckDB each report it in a way of their own."""
-    return getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or shutil.disk_usage(folder).free < 2**20
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or shutil.disk_usage(folder).free < RESERVE_BYTES
+    )

@@ -16,6 +16,7 @@ from store.database import Now
 from store.datasets import Dataset
 from store.requests.base import JobRequest
 from store.requests.senses import corpus_deleted
+from store.requests.sweep import SweepRequest
 from store.store import Store
 from store.tables import jobs
 
@@ -123,6 +124,15 @@ def active(connection: Connection) -> list[JobRecord]:
 
 def children(connection: Connection, job_id: str) -> list[JobRecord]:
     return where(connection, jobs.c.parent_id == job_id)
+
+
+def count_trials(connection: Connection, sweep_id: str) -> None:
+    """Bring up to date the progress of a sweep, which sleeps while its trials run."""
+    search = SweepRequest.model_validate(get(connection, sweep_id).request).search
+    statuses = connection.scalars(select(jobs.c.status).filter_by(parent_id=sweep_id)).all()
+    ended, planned = sum(status not in ACTIVE for status in statuses), search.trials if search else len(statuses)
+    asleep = update(jobs).filter_by(id=sweep_id, status="running", lease_expires_at=None)
+    connection.execute(asleep.values(progress=Progress(stage="trials", percent=100 * ended / planned)))
 
 
 def ended_among(connection: Connection, ids: Collection[str]) -> set[str]:

@@ -28,13 +28,15 @@ class LeaseLost(BaseException):
     """The job was cancelled or is another worker's now. No Exception, so that no job's own handler swallows it."""
 
 
-def claim(database: Database, seconds: float) -> JobRecord | None:
+def claim(database: Database, seconds: float, take_over: bool = True) -> JobRecord | None:
+    """Without `take_over`, a job stays with its worker though the lease has run out."""
+    wanted = _NEXT if take_over else _NEXT.where(_waiting.c.lease_expires_at.is_(None))
     with database.connect() as connection:
-        if connection.scalar(_NEXT) is None:  # an idle worker only reads
+        if connection.scalar(wanted) is None:  # an idle worker only reads
             return None
         claimed = (
             update(jobs)
-            .where(jobs.c.position == _NEXT.with_for_update(skip_locked=True).scalar_subquery())
+            .where(jobs.c.position == wanted.with_for_update(skip_locked=True).scalar_subquery())
             .values(
                 status="running",
                 attempt=jobs.c.attempt + 1,

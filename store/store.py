@@ -2,16 +2,16 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from sqlalchemy import select
 
-from core.errors import Unavailable
 from store.blobs import Blobs
 from store.cache import Cache
 from store.database import Database
+from store.disk import disk_full, is_full
 from store.settings import Settings
 from store.tables import installation
 
@@ -39,6 +39,8 @@ class Store:
 
     def put(self, kind: str, folder: Path, job_id: str = UPLOAD) -> str:
         """Store a flat folder under a new key. Until a row names that key, its job being active is what keeps it."""
+        if self.blobs.root and is_full(self.blobs.root):
+            raise disk_full()
         key = f"{self.prefix}/{kind}/{job_id}.{secrets.token_hex(8)}"
         self.blobs.put(key, folder)
         return key
@@ -51,21 +53,9 @@ class Store:
             yield self.blobs.root / key
             return
 
-        downloaded = False
-
         def download(folder: Path) -> None:
-            nonlocal downloaded
             self.blobs.download(key, folder)
             verify(folder)
-            downloaded = True
 
-        name = key.replace("/", "-")
-        with ExitStack() as held:
-            folder = held.enter_context(self.cache.folder(name, download))
-            try:
-                if not downloaded:
-                    verify(folder)
-            except Unavailable:
-                self.cache.discard(name)
-                folder = held.enter_context(self.cache.folder(name, download))
+        with self.cache.checked(key.replace("/", "-"), download, verify) as folder:
             yield folder

@@ -11,6 +11,8 @@ from core.version import MANIFEST, Manifest, Version, open_version, read_manifes
 from store.registry import VersionRef
 from store.store import Store
 
+QUICKLY_READ_BYTES = 32 * 2**20
+
 
 @dataclass(frozen=True, eq=False)
 class Published(Version):
@@ -27,7 +29,7 @@ class Published(Version):
 def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False) -> Published:
     """Slow: it may download, and it reads every byte. The folder stays in the cache while the result is referred to.
 
-    `trust_untouched` leaves that reading to the caller if the files are local and were not written to since sealing.
+    `trust_untouched` leaves that reading to the caller if the files are large, local and not written to since sealing.
     """
     verified = True
 
@@ -38,7 +40,8 @@ def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False)
             message = f"The manifest of {ref} is missing or damaged. Restore it, or use another version."
             raise Unavailable("corrupt_version", message, file=MANIFEST)
         manifest = read_manifest(folder)
-        verified = not (trust_untouched and store.blobs.root and _untouched(folder, manifest))
+        large = sum(file.size for file in manifest.files.values()) > QUICKLY_READ_BYTES
+        verified = not (trust_untouched and large and store.blobs.root and _untouched(folder, manifest))
         if verified:
             verify_version(folder, manifest)
 

@@ -1,6 +1,7 @@
 """Small things to put in a store, without a server."""
 
 import hashlib
+import os
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -59,3 +60,11 @@ def resolve(store, ref):
 def record_of(store, job):
     with store.database.connect() as connection:
         return jobs.get(connection, job.id)
+
+
+def damage(path, keep_time=False):
+    written_at = path.stat().st_mtime_ns
+    with path.open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        file.write(b"\x07")
+    os.utime(path, ns=(written_at, written_at + (0 if keep_time else 60 * 10**9)))

@@ -15,7 +15,7 @@ from core.evaluation.tasks import Score
 from core.progress import Progress, Report
 from core.source import Source
 from core.version import DatasetUse, Version
-from store import aliases, checkpoints, datasets, jobs, registry
+from store import aliases, checkpoints, datasets, jobs, registry, seals
 from store.leases import Lease
 from store.requests.base import JobRequest
 from store.store import Store
@@ -69,11 +69,18 @@ class Job:
         return self._patiently(lambda: open_published(self._store, self._record.pins.versions[ref]))
 
     def live(self, model: str) -> Published | None:
-        """The model's live version as of now."""
-        found = self._read(lambda connection: registry.read_models(connection, model)).get(model)
-        if found is None or registry.LIVE not in found.aliases:
-            return None
-        return self._patiently(lambda: open_published(self._store, found.versions[found.aliases[registry.LIVE]]))
+        """The model's live version as of now. It is pinned from now on, or it might be deleted while it is read."""
+
+        def pin(connection: Connection) -> registry.VersionRef | None:
+            if aliases.target(connection, model, registry.LIVE) is None:
+                return None
+            live = registry.resolve(connection, model)
+            self._record.pins.versions[str(live)] = live
+            self.lease.update(connection, pins=self._record.pins)
+            return live
+
+        live = self.write(pin)
+        return self.version(str(live)) if live else None
 
     def scores(self, version: Published) -> list[Score]:
         return self._read(lambda connection: registry.read_scores(connection, version.model, version.number))
@@ -82,8 +89,13 @@ class Job:
         self.write(lambda connection: registry.add_scores(connection, version.model, version.number, scores))
 
     def cached(self, name: str, build: Callable[[Path], object]) -> Path:
-        """A folder of this host's cache, kept while the job runs. If missing, `build` fills a stand-in for it."""
-        return self._held.enter_context(self._store.cache.folder(name, build))
+        """A folder of this host's cache, kept while the job runs. If missing or damaged, `build` fills a stand-in."""
+
+        def build_and_seal(folder: Path) -> None:
+            build(folder)
+            seals.seal(folder)
+
+        return self._held.enter_context(self._store.cache.checked(name, build_and_seal, seals.verify))
 
     def save_checkpoint(self, folder: Path) -> None:
         """Store a flat folder in place of the last one. Its files may be deleted afterwards, but not written to."""

@@ -30,26 +30,27 @@ def work(store: Store, stop: threading.Event) -> None:
     runner = Runner(store.settings)
     threading.Thread(target=_keep_tidy, args=(store, stop), daemon=True).start()
     polling = Polling(store.database, _CLAIM_SECONDS)
-    record = None
+    record, lease_seconds, calm_at = None, store.settings.lease_seconds, 0.0
     try:
         while not stop.is_set():
             if record is None and not polling.is_due():
                 time.sleep(polling.GLANCE_SECONDS)
                 continue
             try:
-                if (record := leases.claim(store.database, store.settings.lease_seconds)) is None:
-                    continue
-                runner = runner if runner.exit_code is None else Runner(store.settings)
-                _attend(store, record, runner, stop)
+                if runner.busy or (record and runner.memory() > _IDLE_MEMORY):
+                    runner.kill()
+                    store.cache.clear_abandoned()
+                    runner = Runner(store.settings)
+                if record := leases.claim(store.database, lease_seconds, take_over=time.monotonic() > calm_at):
+                    runner = runner if runner.exit_code is None else Runner(store.settings)
+                    _attend(store, record, runner, stop)
             except Exception as error:
                 log.warning("The worker will try again: %s", error, exc_info=not isinstance(error, Unavailable))
                 stop.wait(1)
+                # In an outage no worker can renew its lease, so each gets the time to do so before it loses its job.
+                calm_at = time.monotonic() + lease_seconds
             finally:
                 logs.context.set(None)
-            if not stop.is_set() and (runner.busy or runner.memory() > _IDLE_MEMORY):
-                runner.kill()
-                store.cache.clear_abandoned()
-                runner = Runner(store.settings)
     finally:
         runner.kill()
 
@@ -70,7 +71,10 @@ def _attend(store: Store, record: jobs.JobRecord, runner: Runner, stop: threadin
     with store.database.connect() as connection:
         record = jobs.get(connection, record.id)
     log.info("Job released", extra={"fields": {"status": record.status, "error": record.error}})
-    if record.ended and record.checkpoint and record.parent_id is None:
+    if record.ended and record.parent_id:
+        with store.database.write() as connection:
+            jobs.count_trials(connection, record.parent_id)
+    elif record.ended and record.checkpoint:
         cleanup.release(store, [record.checkpoint])
 
 

@@ -4,12 +4,13 @@ import gc
 import os
 import signal
 import socket
+import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import parent_process
 from multiprocessing.process import BaseProcess
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from pydantic import ValidationError
 from starlette.types import ASGIApp
@@ -80,9 +81,7 @@ def serve(host: str, port: int, processes: int, *, with_worker: bool, demo: bool
         store = open_store(settings)
         if with_worker:
             running.enter_context(_working(store))
-        # Metrics are written through a mapping, which on a full disk would kill the process, so they go in memory.
-        metrics = TemporaryDirectory(prefix="embedloom-metrics-", dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None)
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = running.enter_context(metrics)
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = running.enter_context(_metrics_folder())
         os.environ["PYTHONSAFEPATH"] = "1"  # as -P, for the API processes
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Embedloom is at {url} (reference: {url}/docs). Its data is in {settings.data_dir}.", flush=True)
@@ -91,6 +90,16 @@ def serve(host: str, port: int, processes: int, *, with_worker: bool, demo: bool
 
             threading.Thread(target=run_demo, args=(settings, url), daemon=True).start()
         _run_api(listener, processes)
+
+
+@contextmanager
+def _metrics_folder() -> Iterator[str]:
+    """Metrics are written through a mapping, which on a full disk would kill the process, so they go in memory."""
+    folder = mkdtemp(prefix="embedloom-metrics-", dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None)
+    # The pipe closes however this process ends, so the folder is removed after a SIGKILL too.
+    remover = ["/bin/sh", "-c", 'trap "" TERM; read -r _; rm -rf "$0"', folder]
+    with subprocess.Popen(remover, stdin=subprocess.PIPE, start_new_session=True):
+        yield folder
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -26,6 +26,16 @@ def test_pruning_spares_the_newest_and_what_an_alias_or_a_job_needs(store):
     assert {versions[number].blob for number in (0, 2, 4)} < stored_blobs(store)
 
 
+def test_the_live_version_that_a_job_compares_with_stays_until_the_job_ends(store):
+    first = add_version(store)
+    submit(store)
+    with claimed(store) as job:
+        assert job.live("trees").number == 1
+        add_version(store, live=True)
+        with store.database.write() as connection, pytest.raises(Conflict, match="needed by the job"):
+            cleanup.delete_version(connection, first)
+
+
 def test_a_job_keeps_the_bytes_that_it_was_submitted_with(store, monkeypatch):
     monkeypatch.setattr(cleanup, "GRACE_SECONDS", -60)
     original = add_dataset(store, content=b"before")

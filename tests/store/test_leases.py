@@ -36,6 +36,15 @@ def test_a_worker_that_wakes_after_its_lease_publishes_nothing(store):
     assert (record_of(store, job).status, record_of(store, job).crashes) == ("succeeded", 1)
 
 
+def test_after_an_outage_a_worker_takes_new_jobs_but_not_those_of_others(store):
+    submit(store)
+    with claimed(store, seconds=-1) as cut_off:
+        waiting = submit(store)
+        assert leases.claim(store.database, 600, take_over=False).id == waiting.id
+        assert leases.claim(store.database, 600, take_over=False) is None
+        assert publish(cut_off)["version"] == 1
+
+
 def test_a_cancelled_job_publishes_nothing(store):
     submit(store)
     with claimed(store) as job:

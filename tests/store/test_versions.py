@@ -1,19 +1,9 @@
-import os
-
 import pytest
 
 from core.errors import Unavailable
 from store import datasets
 from store.versions import open_published
-from tests.stored import add_dataset, add_version
-
-
-def damage(path, keep_time=False):
-    written_at = path.stat().st_mtime_ns
-    with path.open("r+b") as file:
-        file.seek(-1, os.SEEK_END)
-        file.write(b"\x07")
-    os.utime(path, ns=(written_at, written_at + (0 if keep_time else 60 * 10**9)))
+from tests.stored import add_dataset, add_version, damage
 
 
 @pytest.mark.parametrize("name", ["vectors.npy", "manifest.json"])
