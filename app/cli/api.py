@@ -8,17 +8,10 @@ from urllib.parse import quote
 
 import httpx
 
-from app.cli.session import Exit, Failure, mistake
+from app.cli.session import Exit, Failure, explained, mistake
 from app.loopback import is_loopback
 
 _EXITS = {401: Exit.ACCESS, 403: Exit.ACCESS, 404: Exit.NOT_FOUND}
-# The server's way out is for HTTP; these are the same in the command line's terms.
-_HINTS = {
-    "missing_api_key": "Here, set EMBEDLOOM_API_KEY.",
-    "invalid_api_key": "It came from EMBEDLOOM_API_KEY.",
-    "unknown_model": "Here, run `embedloom models`.",
-    "unknown_version": "Here, run `embedloom models NAME`.",
-}
 
 
 @dataclass
@@ -71,8 +64,7 @@ class Api:
         with suppress(KeyError, TypeError, ValueError):
             error = reply.json()["error"]
             status = Exit.UNAVAILABLE if reply.is_server_error else _EXITS.get(reply.status_code, Exit.REFUSED)
-            message = f"{error['message']} {_HINTS.get(error['code'], '')}".rstrip()
-            return Failure(status, error["code"], message, error["details"])
+            return Failure(status, error["code"], explained(error), error["details"])
         return self.stranger(reply)
 
     def stranger(self, reply: httpx.Response) -> Failure:
@@ -97,7 +89,7 @@ def connect(address: str, key: str) -> Iterator[Api]:
     with httpx.Client(
         base_url=url,
         headers={"Authorization": f"Bearer {key}"} if key else {},
-        timeout=httpx.Timeout(None, connect=10),  # a large upload or export may be silent for minutes
+        timeout=httpx.Timeout(300, connect=10),
         trust_env=not is_loopback(url.host),  # a proxy cannot reach this machine's own server
     ) as client:
         yield Api(client)

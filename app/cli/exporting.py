@@ -29,7 +29,7 @@ def export(
     """Download a version."""
     with session(as_json) as api:
         fields = query({"format": format, "limit": limit}, settings)
-        with api.stream("GET", "models", ref, "export", params=fields) as reply:
+        with api.stream("GET", "models", ref, "export", params=fields, timeout=None) as reply:  # neighbours take long
             if "embedloom-version" not in reply.headers:
                 raise api.stranger(reply)
             path = output or _unused(reply.headers["content-disposition"].split('"')[1])

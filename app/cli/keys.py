@@ -15,6 +15,8 @@ keys = Typer(help="List, create and revoke API keys. Needs an admin key.")
 def _list_by_default(context: Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand is None:
         list_(as_json)
+    elif as_json:
+        context.default_map = {context.invoked_subcommand: {"as_json": True}}
 
 
 @keys.command("list")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from app.cli.session import Exit, Failure
+from app.cli.session import Exit, Failure, explained
 from app.cli.terminal import command, note, print_json, say, shown, table
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def report(api: "Api", job: dict[str, Any], as_json: bool) -> None:
         show_scores(result["scores"])
 
     if job["status"] in ("failed", "cancelled"):
-        note(f"Error: {job['error']['message']}" if job["error"] else f"Job {job['id']} was cancelled.")
+        note(f"Error: {explained(job['error'])}" if job["error"] else f"Job {job['id']} was cancelled.")
         raise typer.Exit(Exit.FAILED)
     unscored = result.get("evaluation_errors", [])
     for task in unscored:

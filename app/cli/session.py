@@ -14,6 +14,16 @@ from core.errors import EmbedloomError
 if TYPE_CHECKING:
     from app.cli.api import Api
 
+# The server names the way out in terms of HTTP.
+_IN_OUR_TERMS = {
+    "missing_api_key": "set EMBEDLOOM_API_KEY",
+    "invalid_api_key": "the key comes from EMBEDLOOM_API_KEY",
+    "unknown_model": "`embedloom models`",
+    "unknown_version": "`embedloom models NAME`",
+    "unknown_alias": "`embedloom promote NAME@VERSION`",
+    "column_needed": "--column, or --item and --group",
+}
+
 
 class Exit(IntEnum):
     FAILED = 1
@@ -28,6 +38,12 @@ class Failure(EmbedloomError):
     def __init__(self, status: Exit, code: str, message: str, details: dict[str, Any] | None = None) -> None:
         super().__init__(code, message)
         self.status, self.details = status, details or {}
+
+
+def explained(error: dict[str, Any]) -> str:
+    """The message of one of the API's errors."""
+    hint = _IN_OUR_TERMS.get(error["code"])
+    return f"{error['message']} On the command line: {hint}." if hint else str(error["message"])
 
 
 def mistake(message: str) -> Failure:

@@ -30,6 +30,8 @@ class Uploads:
             raise mistake(f"There is no file {argument!r}. For one that is on the server, write {_ON_SERVER}NAME.")
         if not path.is_file():
             raise mistake(f"{argument!r} is not a regular file. Name a folder's files, or save a stream first.")
+        if not path.stat().st_size:
+            raise mistake(f"{argument!r} is empty. Check whatever wrote it.")
         name, number = path.name, 1
         while not self._files.setdefault(name, path).samefile(path):  # 2024/text.txt and 2025/text.txt
             number += 1
@@ -44,7 +46,9 @@ class Uploads:
                 task = progress.add_task("uploading", total=size, detail=plain(name))
                 content = _blocks(progress.wrap_file(file, task_id=task), size)
                 headers = {"Content-Length": str(size)}
-                api.call("PUT", "datasets", name, params={"replace": replace}, headers=headers, content=content)
+                query = {"replace": replace}
+                # No timeout: the server is silent while it stores the file.
+                api.call("PUT", "datasets", name, params=query, headers=headers, content=content, timeout=None)
 
 
 def _is_needed(api: "Api", name: str, path: Path, replace: bool) -> bool:

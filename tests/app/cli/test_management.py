@@ -48,4 +48,5 @@ def test_keys_are_made_used_and_revoked(embedloom, monkeypatch):
         id, *_, name = using(ADMIN, "keys").out.splitlines()[1].split()
         assert name == "[red]shop"
         embedloom("keys", "revoke", id)
+        assert embedloom("keys", "--json", "list").json["data"][0]["revoked_at"]
         using(key, "models", exits=5)

@@ -90,6 +90,7 @@ def test_ctrl_c_leaves_the_job_running_and_says_how_to_cancel_it(embedloom, monk
     ("words", "exits", "says"),
     [
         (["missing.txt"], 2, "no file 'missing.txt'"),
+        (["cli-slip.txt", "empty.txt"], 2, "'empty.txt' is empty"),
         (["."], 2, "not a regular file"),
         (["dataset:cli-missing.txt"], 4, "no dataset named"),
         (["cli-slip.txt", "--dim", "0"], 2, "params.dim"),
@@ -102,6 +103,7 @@ def test_ctrl_c_leaves_the_job_running_and_says_how_to_cancel_it(embedloom, monk
 )
 def test_a_slip_gets_a_message(embedloom, words, exits, says):
     write("cli-slip.txt", "oak elm\n")
+    write("empty.txt", "")
     result = embedloom("train", *words, "--model", "cli-slips", "--json", exits=exits)
     assert says in result.err
     assert says in result.json["error"]["message"]
