@@ -143,7 +143,10 @@ def recall(service: Service, questions: Questions) -> None:
 
 
 def time_each_call(service: Service, questions: Questions) -> None:
-    key, some = (lambda: questions.some(1)[0]), questions.some
+    some = questions.some
+
+    def key() -> str:
+        return some(1)[0]
 
     def get(call: str, **params: Any) -> httpx.Response:
         return service.client.get(f"{MODEL}/{call}", params=params)

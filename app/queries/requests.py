@@ -10,9 +10,9 @@ from core.search.analogy import Method
 from core.search.attributes import Where
 from core.search.texts import Weighting
 
-MOST_TERMS = 10_000
+MOST_TERMS = 1000
 
-Key = Annotated[str, Field(max_length=100_000)]
+Key = Annotated[str, Field(max_length=10_000)]
 Keys = Annotated[tuple[Key, ...], Field(max_length=MOST_TERMS)]
 Text = Annotated[str, Field(max_length=1_000_000)]
 Sense = Annotated[int, Field(ge=0, le=1000)]

@@ -139,7 +139,8 @@ def cosines(queries: Floats, vectors: Floats, scales: Floats) -> Floats:
     """(queries, vectors) for unit queries, given the vectors' `inverse_lengths`."""
     if len(queries) > vectors.shape[1]:  # scale whichever is smaller
         return queries @ (vectors * scales[:, None]).T
-    scores: Floats = queries @ vectors.T
+    few = 1 < len(queries) <= 4  # for so few, BLAS spends most of its time repacking the vectors
+    scores: Floats = np.vecdot(vectors[:, None], queries).T.copy() if few else queries @ vectors.T
     scores *= scales
     return scores
 

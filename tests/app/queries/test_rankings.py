@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -61,6 +63,25 @@ def test_a_batch_gives_what_single_calls_give_and_errors_in_place(items, call, g
     assert first == last
     assert failed["error"] == items.get(call, 404 if code == "unknown_key" else 422, **bad)
     assert failed["error"]["code"] == code
+
+
+@pytest.mark.parametrize(("call", "options"), [("neighbors", {}), ("contexts", {}), ("analogy", {"method": "mul"})])
+def test_a_scanned_batch_has_the_very_scores_of_single_calls(words, call, options):
+    keys = [f"t{topic}w1" for topic in range(8)]
+    queries = [{"a": "oak", "b": "tree", "c": key} if call == "analogy" else {"key": key} for key in keys]
+    batch = words.post(call, queries=queries, **options)["data"]
+    assert [entry["results"] for entry in batch] == [
+        words.get(call, **query, **options)["results"] for query in queries
+    ]
+
+
+def test_queries_that_arrive_together_each_get_their_own_answer(items):
+    def ask(number):
+        key = f"k{number}" if number % 5 else f"unknown{number}"
+        return items.client.get(f"{items.path}/neighbors", params={"key": key, "k": 1 + number % 2}).json()
+
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(ask, range(60))) == list(map(ask, range(60)))
 
 
 def test_a_key_is_normalised_as_the_corpus_was_and_an_unknown_one_is_named(words):
