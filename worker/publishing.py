@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.embedding import Embedding
-from core.errors import Invalid, TooLarge
+from core.errors import Invalid, TooLarge, Unavailable
 from core.evaluation.tasks import EvaluationTask, Score
 from core.progress import Progress
 from core.retraining import alignment
 from core.retraining.gate import Gate
 from core.retraining.verdict import Check, check_changes, check_drops, check_scores, check_unchanged, verdict
 from core.version import Provenance, Version, write_version
+from store.versions import Published
 from worker.context import Job
 from worker.jobs.evaluate import score
 
@@ -29,10 +30,10 @@ def publish(
 ) -> dict[str, Any]:
     """Finish the job, and return its result. `known_scores` are stored with the version, but pass no gate."""
     timings = dict(provenance.timings)
-    live = job.live(model) if align or isinstance(promote, Gate) else None
+    live, damage = _open_live(job, model) if align or isinstance(promote, Gate) else (None, None)
 
     if align:
-        fit = alignment.Alignment(aligned=False, reason="The model had no live version.")
+        fit = alignment.Alignment(aligned=False, reason=damage or "The model had no live version.")
         if live:
             job.report(Progress(stage="aligning"))
             started = time.perf_counter()
@@ -55,12 +56,25 @@ def publish(
     def conclude(live_now: int | None, first: bool) -> dict[str, Any]:
         if checks is None:
             return {"live": bool(promote) or first}
-        gate = verdict([*checks, *check_unchanged(live.number if live else None, live_now)])
+        if damage:
+            gate = verdict([*checks, Check(condition="live_readable", passed=False, message=damage)])
+        else:
+            gate = verdict([*checks, *check_unchanged(live.number if live else None, live_now)])
         return {"live": gate["passed"], "gate": gate | {"compared_with": live.ref if live else None}}
 
     renewed = {(found.kind, found.dataset) for found in scores}
     kept = [known for known in known_scores if (known.kind, known.dataset) not in renewed]
     return job.publish(model, version, kept + scores, conclude)
+
+
+def _open_live(job: Job, model: str) -> tuple[Published | None, str | None]:
+    """The live version, or what is wrong with it: retraining is the cure for a damaged one, so it must go on."""
+    try:
+        return job.live(model), None
+    except Unavailable as error:
+        if error.code != "corrupt_version":
+            raise
+        return None, f"The live version could not be read. {error.message}"
 
 
 def _score_each(

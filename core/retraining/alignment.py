@@ -16,6 +16,7 @@ _HOLD_OUT_EVERY = 10
 _WORTH_UNTYING = 0.5, 0.97  # the held-out cosine: below, the versions are unrelated; above, no key is at risk
 _UNTIED, _RIVALS = 10_000, 100_000  # of the most frequent keys
 _UNTYING_ROUNDS, _UNTYING_STEP = 8, 0.025
+_UNTYING_COST = 0.01  # the most that it may take from the mean cosine
 
 
 class Alignment(BaseModel):
@@ -78,6 +79,8 @@ def _untie(rotation: Floats, new: Floats, old: Floats, vectors: Floats, rows: Lo
     between each key at risk and its closest rival to the correlation. `rows` are where `new` stands in `vectors`.
     """
     correlation, step = new.T @ old, _UNTYING_STEP * len(old) / old.shape[1]
+    mean_product = correlation / len(old)  # its dot product with a rotation is the anchors' mean cosine
+    least_cosine = np.vdot(mean_product, rotation) - _UNTYING_COST
     new, old, rows = new[:_UNTIED], old[:_UNTIED], rows[:_UNTIED]
     found = nearest(vectors[:_RIVALS], old @ rotation.T, 4, exclude=rows[:, None]).rows
     leads = new[:, None] - unit(vectors[found])
@@ -90,6 +93,8 @@ def _untie(rotation: Floats, new: Floats, old: Floats, vectors: Floats, rows: Lo
         at_risk = np.flatnonzero((margin < 0.02) & (margin > -0.1))  # further behind, the key has truly moved
         correlation += step * leads[at_risk, rival[at_risk]].T @ old[at_risk]
         rotation = _nearest_rotation(correlation)
+        if np.vdot(mean_product, rotation) < least_cosine:
+            break
     return best
 
 

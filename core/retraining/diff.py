@@ -58,8 +58,8 @@ def diff(
     to_old[to_new[kept]] = kept
 
     old_rows, new_rows = leading_pairs(old.embedding, new.embedding, to_new, compare)
-    before = old.index.search(old.embedding.vectors[old_rows], k, exclude=old_rows[:, None])
-    after = new.index.search(new.embedding.vectors[new_rows], k, exclude=new_rows[:, None])
+    before = old.index.search(old.embedding.vectors[old_rows], k, exclude=old_rows[:, None], kind="neighbors")
+    after = new.index.search(new.embedding.vectors[new_rows], k, exclude=new_rows[:, None], kind="neighbors")
     before_in_new, after_in_old = _translated(before.rows, to_new), _translated(after.rows, to_old)
     stayed = (before_in_new[:, :, None] == after.rows[:, None, :]).any(axis=2) & (before_in_new >= 0)
     overlaps = stayed.sum(axis=1) / np.maximum(1, (before.rows >= 0).sum(axis=1))

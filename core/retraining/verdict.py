@@ -14,8 +14,8 @@ from core.version import Version
 
 class Check(BaseModel):
     condition: str
-    limit: float | None
-    value: float | None
+    limit: float | None = None
+    value: float | None = None
     passed: bool
     message: str
 

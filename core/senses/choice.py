@@ -11,6 +11,8 @@ from core.errors import Invalid, NotFound
 from core.search.scan import unit
 from core.senses.table import Senses
 
+_TEMPERING = 0.5  # the tokens of a context are not independent evidence, so the plain odds are too sure
+
 
 def require_senses(embedding: Embedding) -> Senses:
     if embedding.senses is None:
@@ -66,6 +68,8 @@ def _weigh(embedding: Embedding, row: int, tokens: list[str], nearness: Floats) 
     rows = np.array([-1 if (found := embedding.row(token)) is None else found for token in tokens], np.int64)
     known = (rows >= 0) & (rows != row)
     context = unit(nearness[known] @ senses.space.terms(embedding.vectors, rows[known]))
+    if not context.any():
+        return senses.shares[senses.of(row)]
     scores = senses.space.sharpness * (centroids @ context)
-    odds: Floats = senses.shares[senses.of(row)] * np.exp(scores - scores.max())
+    odds: Floats = (senses.shares[senses.of(row)] * np.exp(scores - scores.max())) ** _TEMPERING
     return odds / np.float32(odds.sum())

@@ -11,7 +11,7 @@ from core.simd import Panel
 from core.training.randomness import below, random_bits
 
 _CLUSTERS = 8  # before merging; with fewer, a rare sense gets no cluster of its own
-_ROUNDS, _FINAL_ROUNDS = 12, 2
+_ROUNDS = 12
 _SAME_SENSE = 0.38  # the cosine between two centroids
 _LEAST_SHARE = 0.05
 _LEAST_CONTEXTS = 15
@@ -36,7 +36,7 @@ def empty_clusters(contexts: int, width: int, max_senses: int) -> Clusters:
 
 @kernel
 def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, panel: Panel) -> None:
-    """Leave one of `clusters` for each sense."""
+    """Leave one of `clusters` for each sense. More k-means after merging would trade a rare sense for an even split."""
     labels, sums, sizes, squares = clusters
     for cluster in range(len(sums)):
         sizes[cluster] = 0
@@ -49,22 +49,21 @@ def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, 
         sizes[labels[index]] += 1
     for cluster in range(len(sums)):
         squares[cluster] = dot(sums, cluster, sums, cluster, panel)
-    _spherical_k_means(contexts, clusters, int(_ROUNDS), panel)  # int(): Numba compiles anew for each literal
+    _spherical_k_means(contexts, clusters, panel)
 
     # "The" occurs in every topic, so its clusters lie far apart; but they are as loose as those of random contexts.
     cohesion = 0.0
     for cluster in range(count):
         cohesion += _cohesion(clusters, cluster) * sizes[cluster] / len(contexts)
     _merge(clusters, len(contexts), max_senses if cohesion >= _LEAST_COHESION * spread else 1, panel)
-    _spherical_k_means(contexts, clusters, int(_FINAL_ROUNDS), panel)
 
 
 @kernel
-def _spherical_k_means(contexts: Floats, clusters: Clusters, rounds: int, panel: Panel) -> None:
+def _spherical_k_means(contexts: Floats, clusters: Clusters, panel: Panel) -> None:
     """Maximise Σ ‖sum‖ by Hartigan's rule: each context moves at once to where it adds most, counting its own
     cluster without it. That takes fewer rounds than Lloyd's rule, and lets no large cluster swallow two senses."""
     labels, sums, sizes, squares = clusters
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         moves = 0
         for index in range(len(contexts)):
             own, best, best_gain = labels[index], labels[index], np.float32(-2)

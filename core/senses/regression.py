@@ -9,8 +9,8 @@ import numpy as np
 
 from core.arrays import Floats, Longs
 
-_RIDGE = 0.3  # of the mean variance
-_SELECTION = 3.5  # times the variance within a sense, along one direction
+_RIDGE = 0.03  # of the mean variance
+_SELECTION = 12  # times the variance within a sense, along one direction
 
 
 def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) -> Floats:
@@ -27,10 +27,11 @@ def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) ->
     linear_map = np.linalg.solve(covariance + ridge, weighted @ vectors[rows])
 
     # A cluster holds only the contexts nearest its centroid, so senses differ even in pure noise. Shrink each key's
-    # differences by how little their variance exceeds what that selection alone would give.
+    # differences by how little they exceed what that selection alone would give.
     means = sums / np.maximum(sizes, 1)[:, None]
     differences, shares = means - key_means[key_of], sizes / np.maximum(key_sizes, 1)[key_of]
     between = np.add.reduceat(shares * np.vecdot(differences, differences), firsts)
+    between /= 1 - np.add.reduceat(shares**2, firsts) + 1e-12  # now half the squared distance between two senses
     within = np.add.reduceat(shares * (1 - np.vecdot(means, means)), firsts).clip(0) / sums.shape[1]
     differences *= (between / (between + _SELECTION * within + 1e-12))[key_of, None]
     # From the key's own vector, so that what the map cannot explain is kept.

@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Bytes, Floats, Longs
 from core.search.scan import unit
 
-_SHARPNESS = 1.2
+_SHARPNESS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class ContextSpace:
 
     @property
     def sharpness(self) -> float:
-        """P(sense | context) ∝ share · exp(sharpness · cos(context, centroid))"""
+        """A context belongs to the sense with the greatest log(share) + sharpness · cos(context, centroid)."""
         return _SHARPNESS / self.spread
 
     def terms(self, vectors: Floats, rows: Longs) -> Floats:
