@@ -63,8 +63,8 @@ def train_on_cluster(
 
 
 def rounds_an_epoch(params: Params, shards: int) -> int:
-    """Shards drift apart between merges, and more shards drift further. GloVe's share few rows."""
-    return 1 if params.algorithm == "glove" else max(2, ceil(max(20, 2.5 * shards) / params.epochs))
+    """Shards drift apart between merges, and more shards drift further."""
+    return max(2, ceil(max(20, 2.5 * shards) / params.epochs))
 
 
 class Sharded:

@@ -7,6 +7,7 @@ import numpy as np
 
 from core.arrays import Longs
 from core.corpus import Corpus
+from core.errors import Invalid
 from core.training.selection import add_vocabularies
 from worker.cluster_hosts import Hosts
 from worker.cluster_shard import Part, Reading, Shard
@@ -34,6 +35,8 @@ def outline(parts: Sequence[Part]) -> tuple[Corpus, list[Longs]]:
     tally: Counter[str] = Counter()
     for part in parts:
         tally.update(part.tally)
+    if not len(vocabulary):
+        raise Invalid("empty_corpus", "No tokens were found. Preview the dataset to see how it is read.", **tally)
     tokens = np.broadcast_to(np.int32(0), int(vocabulary.counts.sum()))
     offsets = np.broadcast_to(np.int64(0), sum(part.lines for part in parts) + 1)
     return Corpus(tokens, offsets, vocabulary, parts[0].reader, parts[0].phrases, dict(tally)), ids

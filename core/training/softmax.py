@@ -50,9 +50,8 @@ class Softmax:
         size, settings = min(len(vocabulary), MAX_KEYS), params.subword_settings
         ngrams = min(most_ngrams(vocabulary.keys, settings), settings.buckets) if settings else 0
         rows = 3 * (2 * size + ngrams) + 2 * size * params.threads + 3 * _BATCH_PAIRS // params.window
-        return 4 * (rows * params.dim + params.threads * _BLOCK * size) + 48 * max(
-            _BATCH_PAIRS, params.window * LONGEST_CHUNK
-        )
+        pairs = max(_BATCH_PAIRS, params.window * LONGEST_CHUNK)
+        return 4 * (rows * params.dim + params.threads * _BLOCK * size) + 48 * pairs
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         chunks, params = schedule(self._task, start, stop), self._task.params

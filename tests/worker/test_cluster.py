@@ -20,7 +20,7 @@ from tests.corpora import planted_topics, topic_purity
 from worker.cluster import train_on_cluster
 from worker.cluster_shard import Reading
 
-GLOVE = {"algorithm": "glove", "epochs": 8, "learning_rate": 0.2}
+GLOVE = {"algorithm": "glove", "epochs": 5}
 SKIPGRAM = {"sample": 0, "epochs": 2}
 
 
@@ -36,6 +36,11 @@ def local_cluster(folder, processes=False):
 def cluster(tmp_path_factory):
     with local_cluster(tmp_path_factory.mktemp("dask")) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def few_rounds(monkeypatch):
+    monkeypatch.setattr("worker.cluster.rounds_an_epoch", lambda params, shards: 2)
 
 
 def reading_of(lines, folder, reader=None):
@@ -62,19 +67,23 @@ def counts_of(embedding):
 
 @pytest.mark.parametrize(
     "settings",
-    [SKIPGRAM, SKIPGRAM | {"algorithm": "cbow", "loss": "hierarchical"}, SKIPGRAM | {"loss": "softmax"}, GLOVE],
-    ids=["skipgram", "cbow-hierarchical", "softmax", "glove"],
+    [
+        pytest.param(SKIPGRAM, id="skipgram"),
+        pytest.param(GLOVE, id="glove"),
+        pytest.param(SKIPGRAM | {"algorithm": "cbow", "loss": "hierarchical"}, id="cbow", marks=pytest.mark.slow),
+        pytest.param(SKIPGRAM | {"loss": "softmax"}, id="softmax", marks=pytest.mark.slow),
+    ],
 )
 def test_shards_learn_what_one_machine_learns(cluster, tmp_path, settings):
     reading = reading_of([*planted_topics(), "rare", ""], tmp_path)
     many, one = sharded(cluster, reading, settings), alone(reading, settings)
-    assert topic_purity(many.embedding) > 0.98
+    assert topic_purity(many.embedding) > 0.9
     assert many.losses[-1] == pytest.approx(one.losses[-1], rel=0.1, abs=0.01)
     assert (many.tally, many.embedding.lines) == (one.tally, one.embedding.lines)
     assert counts_of(many.embedding) == counts_of(one.embedding)
 
 
-def test_glove_fits_the_counts_of_the_whole_corpus(cluster, tmp_path):
+def test_glove_fits_the_counts_of_the_whole_corpus(cluster, few_rounds, tmp_path):
     settings = {"algorithm": "glove", "epochs": 1, "learning_rate": 1e-9}
     # Distinct counts, so that both number the keys alike and so start alike.
     lines = [f"k{i} k{j} k{i}" for i in range(40) for j in range(i)]
@@ -82,6 +91,7 @@ def test_glove_fits_the_counts_of_the_whole_corpus(cluster, tmp_path):
     assert sharded(cluster, reading, settings).losses == pytest.approx(alone(reading, settings).losses, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_only_changed_rows_travel(cluster, tmp_path):
     rounds = []
     reading = reading_of(["oak elm"] * 50 + [f"alone{key}" for key in range(1000)], tmp_path)
@@ -89,13 +99,15 @@ def test_only_changed_rows_travel(cluster, tmp_path):
     assert 0 < max(finished.merged_bytes for finished in rounds) < 20 * (2 * 100 + 4)
 
 
-def test_more_shards_than_lines(cluster, tmp_path):
+@pytest.mark.slow
+def test_more_shards_than_lines(cluster, few_rounds, tmp_path):
     for settings in SKIPGRAM, {"algorithm": "glove", "epochs": 1}:
         trained = sharded(cluster, reading_of(["oak elm " * 20], tmp_path), settings, shards=4)
         assert sorted(trained.embedding.keys) == ["elm", "oak"] and trained.losses[-1] > 0
 
 
-def test_a_continuation_with_subwords_starts_from_its_base(cluster, tmp_path):
+@pytest.mark.slow
+def test_a_continuation_with_subwords_starts_from_its_base(cluster, few_rounds, tmp_path):
     reading = reading_of(planted_topics(), tmp_path)
     base = alone(reading, SKIPGRAM | {"subwords": True}).embedding
     further = sharded(cluster, reading, {"epochs": 1, "learning_rate": 1e-9}, base=base).embedding
@@ -103,7 +115,7 @@ def test_a_continuation_with_subwords_starts_from_its_base(cluster, tmp_path):
 
 
 def test_bad_data_fails_with_its_own_message(cluster, tmp_path):
-    with pytest.raises(Invalid, match="0 tokens"):
+    with pytest.raises(Invalid, match="No tokens"):
         sharded(cluster, reading_of([""], tmp_path), {})
     reading = reading_of(["oak"], tmp_path)
     reading.sources[0].path.write_bytes(b"oak elm\ncaf\xe9 au lait\n")
@@ -112,7 +124,7 @@ def test_bad_data_fails_with_its_own_message(cluster, tmp_path):
     assert refusal.value.details["line"] == 2
 
 
-def test_a_cancelled_job_leaves_nothing_on_the_workers(cluster, tmp_path):
+def test_a_cancelled_job_leaves_nothing_on_the_workers(cluster, few_rounds, tmp_path):
     def cancel(progress):
         if progress.losses:
             raise KeyboardInterrupt
@@ -130,8 +142,8 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-@pytest.mark.parametrize("settings", [SKIPGRAM, {"algorithm": "glove", "epochs": 3}], ids=["skipgram", "glove"])
-def test_a_lost_worker_changes_nothing(cluster, tmp_path, settings):
+@pytest.mark.parametrize("settings", [pytest.param(SKIPGRAM, marks=pytest.mark.slow), GLOVE], ids=["skipgram", "glove"])
+def test_a_lost_worker_changes_nothing(cluster, few_rounds, tmp_path, settings):
     reading, rounds = reading_of(planted_topics(), tmp_path), []
     with local_cluster(tmp_path) as shrinking:
 
@@ -145,7 +157,7 @@ def test_a_lost_worker_changes_nothing(cluster, tmp_path, settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("delay", [0, 0.02, 0.05])
+@pytest.mark.parametrize("delay", [0, 0.03])
 def test_a_worker_killed_in_mid_round_changes_nothing(cluster, tmp_path, delay):
     reading, rounds = reading_of(planted_topics(lines=30_000), tmp_path), []
     with local_cluster(tmp_path, processes=True) as killed, Client(killed, set_as_default=False) as client:

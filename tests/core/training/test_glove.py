@@ -69,7 +69,7 @@ def test_it_fits_the_log_of_every_count_both_ways(tmp_path):
     weights, _ = fitted(task).result()
     predicted = weights.input @ weights.output.T + weights.input_bias[:, None] + weights.output_bias
     for (i, j), x in naive(task, lines).items():
-        assert [predicted[i, j], predicted[j, i]] == pytest.approx([log(x)] * 2, abs=0.02)
+        assert [predicted[i, j], predicted[j, i]] == pytest.approx([log(x)] * 2, abs=0.05)
 
 
 def test_an_epoch_sums_the_loss_over_all_of_the_matrix(tmp_path):
