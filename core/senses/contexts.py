@@ -13,8 +13,8 @@ from core.senses.table import ContextSpace
 from core.simd import LANES, ONE, Panel, aligned_zeros, dot_lanes, load, panel_for, splat, store, total
 
 _REACH = 30  # tokens on each side
-_DECAY = 0.9  # nearness = distance ** -_DECAY
-_IDF_POWER = 0.75
+_DECAY = 1.0  # nearness = distance ** -_DECAY
+_IDF_POWER = 0.5
 _LONGEST_DOCUMENT = 2000  # tokens, on average
 _RANDOM_CONTEXTS = 30_000
 _VARIANCE_FLOOR = 0.15  # of the mean variance, so that whitening does not blow up directions that hold only noise

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from tests.calls import import_version, refusal
+from tests.vectors import clustered, directions, import_vectors, ranked
+
+
+def neighbors(keys, vectors, key, k):
+    row = keys.index(key)
+    return [keys[found] for found in ranked(directions(vectors) @ directions(vectors)[row], k, without=[row])]
+
+
+def test_diff_finds_what_was_planted(service):
+    old = clustered(303, 32, clusters=15)
+    new = old + np.random.default_rng(1).normal(0, 0.05, old.shape)
+    new[7] = old[8] + old[23]  # k7 changes its meaning
+    new = new @ np.linalg.qr(clustered(32, 32))[0]
+    keys = [f"k{row}" for row in range(303)]
+    first, second = (keys[:-1], old[:-1]), (keys[2:], new[2:])
+    pairs = [("k0", "k15", 9), ("k302", "k2", 9), ("k3", "k18", 9), ("k4", "k5", 1), ("k7", "k22", 8), ("k7", "k8", 2)]
+    dataset = service.upload("diff-pairs.tsv", "".join(f"{a}\t{b}\t{rating}\n" for a, b, rating in pairs))
+    for version in (first, second):
+        import_vectors(service, "diffed", *version, evaluate=[{"kind": "similarity", "dataset": dataset}])
+
+    found = service.client.get("/v1/models/diffed/diff?from=1&to=2&k=5&limit=3").json()
+    assert (found["model"], found["from"], found["to"]) == ("diffed", 1, 2)
+    assert (found["added"], found["removed"]) == ({"count": 1, "keys": ["k302"]}, {"count": 2, "keys": ["k0", "k1"]})
+    assert (found["shared"], found["compared"], found["vocabulary_overlap"]) == (300, 300, 300 / 302)
+    stayed = [set(neighbors(*first, key, 5)) & set(neighbors(*second, key, 5)) for key in keys[2:-1]]
+    assert found["neighbor_overlap"] == pytest.approx(np.mean([len(some) / 5 for some in stayed]))
+    moved, runner_up, _ = found["moved"]
+    assert (moved["key"], moved["overlap"]) == ("k7", 0)
+    assert (moved["before"], moved["after"]) == (neighbors(*first, "k7", 5), neighbors(*second, "k7", 5))
+    assert moved["shift"] > 2 * runner_up["shift"]
+    (score,) = found["scores"]
+    assert score["questions"] == 4
+    assert score["before"] > score["after"]
+
+    assert service.client.get("/v1/models/diffed/diff?k=5&limit=3").json() == found  # live against latest
+    same = service.client.get("/v1/models/diffed/diff?from=2&to=latest&compare=10").json()
+    assert (same["neighbor_overlap"], same["compared"], same["added"]["count"]) == (1, 10, 0)
+
+
+def test_versions_with_nothing_in_common(service):
+    import_version(service, "strangers")
+    import_vectors(service, "strangers", ["ash"], [[1, 2, 3]])
+    found = service.client.get("/v1/models/strangers/diff").json()
+    assert (found["shared"], found["neighbor_overlap"], found["moved"], found["scores"]) == (0, None, [], [])
+    assert refusal(service.client.get("/v1/models/strangers/diff?to=3"), 404) == "unknown_version"
+    assert refusal(service.client.get("/v1/models/nobody/diff"), 404) == "unknown_model"
+    assert "form" in service.client.get("/v1/models/strangers/diff?form=1").json()["error"]["message"]
