@@ -44,7 +44,7 @@ def report(api: "Api", job: dict[str, Any], as_json: bool) -> None:
 def show_scores(scores: list[dict[str, Any]]) -> None:
     fields = ("kind", "dataset", "score", "coverage", "score_on_all")
     rows = [[*(score[field] for field in fields), _baselines(score)] for score in scores]
-    lines = [[*fields, "baselines"], *rows]
+    lines: list[list[Any]] = [[*fields, "baselines"], *rows]
     table(lines if any(row[-1] for row in rows) else [line[:-1] for line in lines])
 
 
