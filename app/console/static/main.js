@@ -38,7 +38,10 @@ async function render() {
     content = await view(page);
   } catch (error) {
     const home = h("a.button", { href: link([]) }, "See the models");
-    content = [heading("This page could not be shown"), problem(error, h("button", { onclick: reload }, "Try again"), home)];
+    content = [
+      heading("This page could not be shown"),
+      problem(error, h("button", { onclick: reload }, "Try again"), home),
+    ];
   }
   if (signal.aborted) return;
 

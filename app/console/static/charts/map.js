@@ -21,12 +21,25 @@ export function keyMap(name, labels, lines, margin = 0.07) {
   let drawn = false;
 
   return whenSized(map, (width, height) => {
-    const xs = spread(labels.map(({ point }) => point[0]), width, margin);
-    const ys = spread(labels.map(({ point }) => point[1]), height, margin);
+    const xs = spread(
+      labels.map(({ point }) => point[0]),
+      width,
+      margin,
+    );
+    const ys = spread(
+      labels.map(({ point }) => point[1]),
+      height,
+      margin,
+    );
     const boxes = [];
     elements.forEach((element, i) => {
       const wanted = { x: xs[i], y: ys[i], w: element.offsetWidth, h: element.offsetHeight };
-      boxes.push(nearestFree(wanted, boxes.filter(Boolean), width, height));
+      const arrows = lines.filter(({ from, to, style }) => style === "arrow" && boxes[from] && boxes[to]);
+      const taken = [
+        ...boxes.filter(Boolean),
+        ...arrows.flatMap(({ from, to }) => dotsBetween(boxes[from], boxes[to])),
+      ];
+      boxes.push(nearestFree(wanted, taken, width, height));
     });
     elements.forEach((element, i) => {
       element.style.visibility = boxes[i] ? "" : "hidden";
@@ -35,7 +48,10 @@ export function keyMap(name, labels, lines, margin = 0.07) {
       if (!drawn && before.size) glide(element, before.get(labels[i].key));
     });
     const shown = lines.filter(({ from, to }) => boxes[from] && boxes[to]);
-    fill(drawing, shown.map(({ from, to, style }) => connector(boxes[from], boxes[to], style)));
+    fill(
+      drawing,
+      shown.map(({ from, to, style }) => connector(boxes[from], boxes[to], style)),
+    );
     lastSeen = new Map(labels.map(({ key }, i) => [key, boxes[i]]));
     drawn = true;
   });
@@ -43,7 +59,9 @@ export function keyMap(name, labels, lines, margin = 0.07) {
 
 function spread(values, length, margin) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  return values.map((value) => length * (margin + (1 - 2 * margin) * (high > low ? (value - low) / (high - low) : 0.5)));
+  return values.map(
+    (value) => length * (margin + (1 - 2 * margin) * (high > low ? (value - low) / (high - low) : 0.5)),
+  );
 }
 
 /** Walks a spiral out from the wanted box, whose x and y are its centre. Null if the map is full. */
@@ -52,10 +70,17 @@ function nearestFree(wanted, taken, width, height) {
   for (let step = 0, radius = 0; radius < Math.max(width, height); radius = 3 * Math.sqrt(++step)) {
     const x = within(wanted.x + radius * Math.cos(2.4 * step), wanted.w, width);
     const y = within(wanted.y + radius * Math.sin(2.4 * step), wanted.h, height);
-    const clear = (box) => Math.abs(box.x - x) >= (box.w + wanted.w) / 2 + GAP || Math.abs(box.y - y) >= (box.h + wanted.h) / 2 + GAP;
+    const clear = (box) =>
+      Math.abs(box.x - x) >= (box.w + wanted.w) / 2 + GAP || Math.abs(box.y - y) >= (box.h + wanted.h) / 2 + GAP;
     if (taken.every(clear)) return { ...wanted, x, y };
   }
   return null;
+}
+
+/** Boxes along an arrow, which keep later labels off it. */
+function dotsBetween(from, to, count = 40) {
+  const between = (axis, step) => from[axis] + ((to[axis] - from[axis]) * step) / count;
+  return Array.from({ length: count }, (_, step) => ({ x: between("x", step), y: between("y", step), w: 8, h: 8 }));
 }
 
 function corner({ x, y, w, h }) {

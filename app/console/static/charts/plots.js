@@ -12,7 +12,11 @@ export function lossChart(losses, epochs = losses.length) {
     svg("polyline.curve", { points: losses.map((loss, at) => `${toX(at + 1)},${toY(loss)}`).join(" ") }),
     losses.length <= MOST_DOTS &&
       losses.map((loss, at) =>
-        svg("circle.dot", { cx: toX(at + 1), cy: toY(loss), r: 3.5 }, svg("title", `Epoch ${at + 1}: ${loss.toPrecision(4)}`)),
+        svg(
+          "circle.dot",
+          { cx: toX(at + 1), cy: toY(loss), r: 3.5 },
+          svg("title", `Epoch ${at + 1}: ${loss.toPrecision(4)}`),
+        ),
       ),
   ]);
 }
@@ -26,17 +30,24 @@ export function trialChart(trials, metric) {
   const frontier = byTime.filter(({ objective }) => objective > record && ((record = objective), true));
   return plot("Score against time", x, y, (toX, toY) => [
     svg("path.frontier", {
-      d: frontier.map(({ seconds, objective }, at) => (at ? `H${toX(seconds)}V` : `M${toX(seconds)} `) + toY(objective)).join(""),
+      d: frontier
+        .map(({ seconds, objective }, at) => (at ? `H${toX(seconds)}V` : `M${toX(seconds)} `) + toY(objective))
+        .join(""),
     }),
-    byTime.toSorted((a, b) => a.best - b.best).map((trial) =>
-      svg(
-        trial.best ? "g.trial.best" : "g.trial",
-        { transform: `translate(${toX(trial.seconds)} ${toY(trial.objective)})` },
-        svg("title", `${format.settings(trial.settings)}: ${format.score(trial.objective)} in ${format.duration(trial.seconds)}`),
-        svg("circle", { r: trials.length > MOST_DOTS ? 4 : 10 }),
-        trials.length <= MOST_DOTS && svg("text", trial.number),
+    byTime
+      .toSorted((a, b) => a.best - b.best)
+      .map((trial) =>
+        svg(
+          trial.best ? "g.trial.best" : "g.trial",
+          { transform: `translate(${toX(trial.seconds)} ${toY(trial.objective)})` },
+          svg(
+            "title",
+            `${format.settings(trial.settings)}: ${format.score(trial.objective)} in ${format.duration(trial.seconds)}`,
+          ),
+          svg("circle", { r: trials.length > MOST_DOTS ? 4 : 10 }),
+          trials.length <= MOST_DOTS && svg("text", trial.number),
+        ),
       ),
-    ),
   ]);
 }
 

@@ -1,7 +1,8 @@
 // From unit vectors to points [x, y] in the plane.
 
-const STARTS = 8;
+const STARTS = 16;
 const ROUNDS = 60;
+const LONGEST_LINE = 0.3; // short lines seldom cross
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
 const dot = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
@@ -9,11 +10,14 @@ const dot = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
 export const cosinesOf = (vectors) => vectors.map((a) => vectors.map((b) => dot(a, b)));
 
 /** Key 0 is the query, and the others follow best first. Minimises Σ (‖pᵢ − pⱼ‖ − dᵢⱼ)² / dᵢⱼ². */
-export function neighborhood(cosines) {
+export function neighborhood(cosines, tree) {
   const wanted = wantedDistances(cosines);
+  for (const [i, j] of tree) if (i) wanted[i][j] = wanted[j][i] = Math.min(wanted[i][j], LONGEST_LINE);
   let best = null;
   for (let start = 1; start <= STARTS; start++) {
-    const points = wanted[0].map((radius, i) => [Math.cos, Math.sin].map((axis) => radius * axis(i * start * GOLDEN_ANGLE)));
+    const points = wanted[0].map((radius, i) =>
+      [Math.cos, Math.sin].map((axis) => radius * axis(i * start * GOLDEN_ANGLE)),
+    );
     let stress;
     for (let round = 0; round < ROUNDS; round++) stress = relax(points, wanted);
     if (!best || stress < best.stress) best = { points, stress };
@@ -44,7 +48,7 @@ function relax(points, wanted) {
       if (i === j) continue;
       const [dx, dy] = [points[i][0] - points[j][0], points[i][1] - points[j][1]];
       const distance = Math.hypot(dx, dy) || 1e-9;
-      const weight = (j ? 1 : points.length / 4) / wanted[i][j] ** 2; // the distance to the query matters most
+      const weight = 1 / wanted[i][j] ** 2;
       x += weight * (points[j][0] + (dx * wanted[i][j]) / distance);
       y += weight * (points[j][1] + (dy * wanted[i][j]) / distance);
       total += weight;

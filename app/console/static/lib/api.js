@@ -52,7 +52,7 @@ export async function* followJob(id, signal) {
       const response = await request({ path: ["jobs", id, "events"] }, signal);
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       let unfinished = "";
-      for (let chunk; !(chunk = await reader.read()).done; ) {
+      for (let chunk; !(chunk = await reader.read()).done;) {
         const lines = (unfinished + chunk.value).split("\n");
         unfinished = lines.pop();
         for (const line of lines.filter((line) => line.startsWith("data:"))) {

@@ -1,7 +1,8 @@
 // Numbers, times and names as people read them.
 
 const MISSING = "–";
-const number = (value, options) => (value === null || value === undefined ? MISSING : value.toLocaleString("en", options));
+const number = (value, options) =>
+  value === null || value === undefined ? MISSING : value.toLocaleString("en", options);
 
 export const count = (value) => number(value);
 export const compact = (value) => number(value, { notation: "compact", maximumSignificantDigits: 3 });
@@ -41,5 +42,7 @@ export function duration(seconds) {
   if (seconds === null || seconds === undefined) return MISSING;
   if (seconds < 60) return `${number(seconds, { maximumFractionDigits: seconds < 1 ? 2 : seconds < 10 ? 1 : 0 })} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(seconds % 60)} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }

@@ -21,7 +21,11 @@ export function numberField(label, name, attributes, hint) {
 /** An option is a value, or [value, label]. */
 export function select(attributes, options, chosen) {
   const option = ([value, label = value]) => h("option", { value, selected: String(value) === String(chosen) }, label);
-  return h("select", attributes, options.map((entry) => option([entry].flat())));
+  return h(
+    "select",
+    attributes,
+    options.map((entry) => option([entry].flat())),
+  );
 }
 
 export function selectField(label, name, options, chosen) {

@@ -36,7 +36,11 @@ export function uploader(style, text, onUploaded) {
 
 export function dropZone(page, onUploaded) {
   page.curl.show({ label: "Upload a file", method: "PUT", path: ["datasets", ""], file: "corpus.txt" });
-  const { button, status, start } = uploader("button.primary", "Choose a file", (name) => page.signal.aborted || onUploaded(name));
+  const { button, status, start } = uploader(
+    "button.primary",
+    "Choose a file",
+    (name) => page.signal.aborted || onUploaded(name),
+  );
   const zone = h(
     "section.drop",
     h("h2", "Drop a file here"),
@@ -44,10 +48,13 @@ export function dropZone(page, onUploaded) {
     button,
     status,
   );
-  zone.ondragover = zone.ondragleave = zone.ondrop = (event) => {
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop" && event.dataTransfer.files.length) start(event.dataTransfer.files[0]);
-  };
+  zone.ondragover =
+    zone.ondragleave =
+    zone.ondrop =
+      (event) => {
+        event.preventDefault();
+        zone.classList.toggle("over", event.type === "dragover");
+        if (event.type === "drop" && event.dataTransfer.files.length) start(event.dataTransfer.files[0]);
+      };
   return zone;
 }

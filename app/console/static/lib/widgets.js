@@ -15,7 +15,8 @@ export function heading(title, { beside, below, actions } = {}) {
 
 /** `entries` is [[name, label]]. */
 export function tabs(entries, current, addressOf) {
-  const tab = ([name, label]) => h("a", { id: `tab-${name}`, href: addressOf(name), "aria-current": name === current && "page" }, label);
+  const tab = ([name, label]) =>
+    h("a", { id: `tab-${name}`, href: addressOf(name), "aria-current": name === current && "page" }, label);
   return h("nav.tabs", { "aria-label": "Views" }, entries.map(tab));
 }
 
@@ -58,9 +59,16 @@ export const figures = (entries) => facts(entries, "figures");
 /** A column is [heading, the cell of a row, a style: "number", "prose" (which wraps) or "end"]. */
 export function table(columns, rows) {
   const head = columns.map(([title, , style = "text"]) => h(`th.${style}`, { scope: "col" }, title));
-  const cells = (row) => columns.map(([, cell, style = "text"]) => h(`td.${style}`, cell(row)));
+  // On a phone the rows are stacked, and each cell shows its own heading.
+  const labels = head.map(({ firstChild }) => firstChild.textContent);
+  const cells = (row) =>
+    columns.map(([, cell, style = "text"], at) => h(`td.${style}`, { "data-label": labels[at] }, cell(row)));
   const body = rows.map((row) => h("tr", cells(row)));
   return h("div.scroller", h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+export function nextPage(text, section, cursor) {
+  return cursor && h("div.actions", h("a.button", { id: "next-page", href: link([section], { cursor }) }, text));
 }
 
 export function chip(key, href, detail) {

@@ -27,8 +27,18 @@ export async function analogyTab(page, { ref }) {
     ...[box("c", "Third key", "woman"), h("span", "is to …")],
   );
   if (!(a && b && c)) {
-    page.curl.show({ label: "Solve an analogy", path: ["models", ref, "analogy"], query: { a: "man", b: "king", c: "woman" } });
-    return [form, empty("Solve an analogy", "Fill in the three boxes. The step from the first key to the second is taken again from the third.")];
+    page.curl.show({
+      label: "Solve an analogy",
+      path: ["models", ref, "analogy"],
+      query: { a: "man", b: "king", c: "woman" },
+    });
+    return [
+      form,
+      empty(
+        "Solve an analogy",
+        "Fill in the three boxes. The step from the first key to the second is taken again from the third.",
+      ),
+    ];
   }
   page.title = `${a} : ${b} :: ${c}`;
   function respelt(key, unknown) {
@@ -45,8 +55,15 @@ async function answer(page, ref, query) {
   const keys = [...Object.values(query), ...reply.results.slice(0, 1 + RUNNERS_UP).map(({ key }) => key)];
   const points = analogyPlane(await unitVectors(page, ref, keys));
   const styles = ["given", "given", "given", "asked"];
-  const labels = keys.map((key, at) => ({ key, point: points[at], href: addressOf(key), title: key, style: styles[at] ?? "near" }));
-  const caption = "Seen along the two directions in which the pairs differ, which flatters the fit: trust the scores. Small labels are the runners-up.";
+  const labels = keys.map((key, at) => ({
+    key,
+    point: points[at],
+    href: addressOf(key),
+    title: key,
+    style: styles[at] ?? "near",
+  }));
+  const caption =
+    "Seen along the two directions in which the pairs differ, which flatters the fit: trust the scores. Small labels are the runners-up.";
   return [
     composedNote(reply),
     h(

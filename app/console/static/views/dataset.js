@@ -8,7 +8,11 @@ import { heading, tabs } from "../lib/widgets.js";
 import { importForm, sweepForm, trainForm } from "./job-forms.js";
 import { readerPreview } from "./preview.js";
 
-const TABS = [["train", "Train"], ["sweep", "Sweep settings"], ["import", "Import vectors"]];
+const TABS = [
+  ["train", "Train"],
+  ["sweep", "Sweep settings"],
+  ["import", "Import vectors"],
+];
 const VECTOR_FILE = /\.(bin|vec|npz)(\.\w+)?$/i;
 
 export async function datasetView(page) {
@@ -29,7 +33,7 @@ export async function datasetView(page) {
       form?.oninput();
     });
     form = (tab === "sweep" ? sweepForm : trainForm)(page, others, preview.reader);
-    content = h("div.columns.preview", preview.element, form);
+    content = h("div.columns", preview.element, form);
   }
   const remove = changeButton("button", "Delete", {
     question: "Delete this dataset?",

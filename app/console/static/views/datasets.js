@@ -14,7 +14,9 @@ export async function datasetsView(page) {
     ["Size", ({ size }) => format.bytes(size), "number"],
     ["Uploaded", (dataset) => format.moment(dataset.created_at), "number"],
   ];
-  const below = datasets.length ? "Upload a file, or open one to preview it and train on it." : "There are none yet. Upload a file to train on.";
+  const below = datasets.length
+    ? "Upload a file, or open one to preview it and train on it."
+    : "There are none yet. Upload a file to train on.";
   return [
     heading("Datasets", { below }),
     dropZone(page, (name) => go(addressOf(name))),

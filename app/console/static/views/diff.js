@@ -21,7 +21,10 @@ export async function diffTab(page, { model, version }) {
   const options = model.versions.map((number) => [number, `Version ${number}`]);
   const picker = (name, chosen) => h("label", format.title(name), select({ id: name, name }, options, chosen));
   const call = { label: "Compare the versions", path: ["models", model.name, "diff"], query: { from, to } };
-  return [queryForm(page, "Compare", picker("from", from), picker("to", to)), await page.send(call).then(changes, problem)];
+  return [
+    queryForm(page, "Compare", picker("from", from), picker("to", to)),
+    await page.send(call).then(changes, problem),
+  ];
 }
 
 function changes(diff) {
@@ -35,7 +38,15 @@ function changes(diff) {
     [`Neighbours in version ${diff.to}`, ({ before, after }) => neighbors(after, before, diff.to), "prose"],
   ];
   const keyList = (title, { count, keys }, version) =>
-    card(title, count ? chips(keys.map(keyOf(version)), count > keys.length && h("small", `and ${format.count(count - keys.length)} more`)) : h("p.hint", "None."));
+    card(
+      title,
+      count
+        ? chips(
+            keys.map(keyOf(version)),
+            count > keys.length && h("small", `and ${format.count(count - keys.length)} more`),
+          )
+        : h("p.hint", "None."),
+    );
   return [
     card(
       null,
@@ -48,16 +59,24 @@ function changes(diff) {
     ),
     card("Scores, on the questions that both cover", scoreChanges(diff)),
     h("div.columns.even", keyList("Added", diff.added, diff.to), keyList("Removed", diff.removed, diff.from)),
-    diff.moved.length > 0 && card("Keys that moved most", h("p.hint", "Coloured neighbours are in only one of the two versions."), table(moved, diff.moved)),
+    diff.moved.length > 0 &&
+      card(
+        "Keys that moved most",
+        h("p.hint", "Coloured neighbours are in only one of the two versions."),
+        table(moved, diff.moved),
+      ),
   ];
 }
 
 function scoreChanges({ scores, from, to }) {
-  if (!scores.length) return h("p.hint", "Evaluate both versions on the same test set, under Scores, to compare them here.");
+  if (!scores.length)
+    return h("p.hint", "Evaluate both versions on the same test set, under Scores, to compare them here.");
   function change({ before, after }) {
     if (before === null || after === null) return format.score(null);
     const size = format.score(Math.abs(after - before));
-    return size === format.score(0) ? size : h(after > before ? "strong.good" : "strong.bad", (after > before ? "+" : "−") + size);
+    return size === format.score(0)
+      ? size
+      : h(after > before ? "strong.good" : "strong.bad", (after > before ? "+" : "−") + size);
   }
   const columns = [
     ["Test set", taskName],

@@ -1,10 +1,15 @@
 // What the neighbours, analogy and senses tabs share.
 
 import { h } from "../lib/dom.js";
-import { chip, chips, problem } from "../lib/widgets.js";
+import { chip, chips, empty, problem } from "../lib/widgets.js";
 
 export async function unitVectors(page, ref, keys) {
-  const call = { label: "Fetch the vectors for the map", method: "POST", path: ["models", ref, "vectors"], body: { keys, normalize: true } };
+  const call = {
+    label: "Fetch the vectors for the map",
+    method: "POST",
+    path: ["models", ref, "vectors"],
+    body: { keys, normalize: true },
+  };
   return (await page.send(call)).data.map(({ vector }) => vector);
 }
 
@@ -17,8 +22,13 @@ export async function startingKeys(page, ref, version, addressOf) {
 
 /** An unknown key's close spellings become links. */
 export function queryProblem(error, addressOf) {
-  const close = error.details?.suggestions ?? [];
-  return problem(error, close.map((key) => chip(key, addressOf(key, error.details.key))));
+  if (error.code !== "unknown_key") return problem(error);
+  const { key, suggestions = [] } = error.details;
+  const advice = suggestions.length
+    ? "These are spelt much like it."
+    : "Type only its first letters, and choose from the keys that begin so.";
+  const close = suggestions.map((other) => chip(other, addressOf(other, key)));
+  return h("div", { role: "alert" }, empty(["This version has no key “", h("bdi", key), "”"], advice, chips(close)));
 }
 
 export function composedNote({ composed = [] }) {

@@ -6,14 +6,18 @@ import { checkbox, disclosure, jobForm, numberField, row, selectField, textField
 import { taskFields } from "./task-fields.js";
 
 const ALGORITHMS = Object.entries(format.ALGORITHMS);
-const LOSSES = [["negative", "Negative sampling"], ["hierarchical", "Hierarchical softmax"], ["softmax", "Full softmax"]];
+const LOSSES = [
+  ["negative", "Negative sampling"],
+  ["hierarchical", "Hierarchical softmax"],
+  ["softmax", "Full softmax"],
+];
 const AUTO = ["", "auto"];
 // A setting's name and label, its input's attributes, and the values that a sweep starts with.
 const NUMBERS = [
   ["dim", "Dimensions", {}, "64, 128"],
   ["window", "Window", {}, "2, 5"],
   ["epochs", "Epochs"],
-  ["min_count", "Least count"],
+  ["min_count", "Minimum count"],
   ["negative", "Negatives"],
   ["sample", "Subsampling", { min: 0, step: "any" }],
   ["learning_rate", "Learning rate", { min: 0, step: "any" }],
@@ -24,7 +28,7 @@ const FORMATS = [
   ["fasttext", "fastText .bin"],
   ["parquet", "Parquet", /\.parquet$/i],
   ["npz", "NumPy .npz", /\.npz$/i],
-  ["bundle", "Embedloom bundle", /\.(tar|zip)\b/i],
+  ["bundle", "Embedloom bundle", /\.zip\b/i],
 ];
 
 export function trainForm(page, testSets, reader) {
@@ -53,12 +57,23 @@ export function trainForm(page, testSets, reader) {
 
 export function sweepForm(page, testSets, reader) {
   const list = (name, label, value) => textField(label, `grid.${name}`, { value, placeholder: "auto" });
-  const lists = [...NUMBERS.map(([name, label, , values]) => list(name, label, values)), list("fraction", "Share of the data")];
+  const lists = [
+    ...NUMBERS.map(([name, label, , values]) => list(name, label, values)),
+    list("fraction", "Share of the data"),
+  ];
   function bodyOf({ task, grid = {}, algorithms, ...values }) {
-    const numbers = (text) => text.split(/[\s,;]+/).filter(Boolean).map((word) => (isFinite(word) ? Number(word) : word));
+    const numbers = (text) =>
+      text
+        .split(/[\s,;]+/)
+        .filter(Boolean)
+        .map((word) => (isFinite(word) ? Number(word) : word));
     const choices = Object.entries(grid).map(([name, text]) => [name, numbers(text)]);
     const algorithm = algorithms && Object.keys(algorithms);
-    return { train: training(page, values, reader), grid: { algorithm, ...Object.fromEntries(choices) }, objective: task };
+    return {
+      train: training(page, values, reader),
+      grid: { algorithm, ...Object.fromEntries(choices) },
+      objective: task,
+    };
   }
   return jobForm(
     page,
@@ -66,9 +81,16 @@ export function sweepForm(page, testSets, reader) {
     "Start the sweep",
     bodyOf,
     h("h2", "Find the best settings"),
-    h("p.hint", "List the values to try, with commas between them. Every combination is trained and scored, and the best becomes a version."),
+    h(
+      "p.hint",
+      "List the values to try, with commas between them. Every combination is trained and scored, and the best becomes a version.",
+    ),
     modelField(page),
-    h("div.actions", { role: "group", "aria-label": "Algorithms" }, ALGORITHMS.map(([name, label], at) => checkbox(label, `algorithms.${name}`, at === 0))),
+    h(
+      "div.actions",
+      { role: "group", "aria-label": "Algorithms" },
+      ALGORITHMS.map(([name, label], at) => checkbox(label, `algorithms.${name}`, at === 0)),
+    ),
     row(lists.slice(0, 2)),
     row(lists.slice(2, 4)),
     disclosure("More settings", row(lists.slice(4))),

@@ -6,24 +6,41 @@ import { link } from "../lib/page.js";
 import { badge, card, figures, problem, table } from "../lib/widgets.js";
 import { scoreTable } from "./scores.js";
 
-export function jobResult({ kind, result }, seconds) {
-  const { model, version, live, size, tally, keys_split: split, scores = [], gate, evaluation_errors: errors = [] } = result;
+export function jobResult({ kind, request, result }) {
+  const {
+    model,
+    version,
+    live,
+    size,
+    tally,
+    keys_split: split,
+    scores = [],
+    gate,
+    evaluation_errors: errors = [],
+  } = result;
   const button = (style, tab, text) => h(style, { href: link(["models", `${model}@${version}`, tab]) }, text);
-  const state = live ? "ready, and was made live" : "ready. It is live only once it is promoted";
+  const held = gate ? "kept, but failed its gate" : "ready, and waits to be promoted";
+  const state = live ? "ready, and was made live" : held;
   const summary = card(
-    version && (kind === "evaluate" ? `Version ${version} of ${model} is scored` : `Version ${version} of ${model} is ${state}`),
+    version &&
+      (kind === "evaluate" ? `Version ${version} of ${model} is scored` : `Version ${version} of ${model} is ${state}`),
     figures([
       size && ["Keys", format.count(size)],
       tally?.tokens && ["Tokens", format.count(tally.tokens)],
       split !== undefined && ["Keys with several senses", format.count(split)],
-      ["Time", format.duration(seconds)],
     ]),
+    request.settings && h("p", `Trained with ${format.settings(request.settings)}.`),
+    result.best &&
+      h(
+        "p",
+        `The best of ${format.plural(result.trials.length, "trial")} had ${format.settings(result.best.settings)}.`,
+      ),
     version &&
       h(
         "div.actions",
         button("a.button.primary", kind === "senses" ? "senses" : "neighbors", "Explore"),
         kind !== "evaluate" && button("a.button", "evaluate", "Evaluate"),
-        button("a.button", "versions", live ? "See the versions" : "Compare and promote"),
+        button("a.button", "versions", live === false ? "Compare and promote" : "See the versions"),
       ),
   );
   const checks = [

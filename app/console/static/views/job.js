@@ -16,7 +16,8 @@ export async function jobView(page) {
   const first = await page.send({ label: "Read the job", path });
   page.curl.show({ label: "Follow its progress", path: [...path, "events"], flag: "-N" });
   const trials = first.kind === "sweep" && (await sweepTrials(page, first));
-  const [status, state, losses] = [h("span", { role: "status" }), h("div.stack"), h("div")];
+  const status = h("span", { role: "status" });
+  const [took, state, losses] = [h("span"), h("div.stack"), h("div")];
   const cancel = changeButton("button", "Cancel job", {
     question: "Cancel this job?",
     effect: "It stops, and makes no version.",
@@ -26,6 +27,7 @@ export async function jobView(page) {
 
   function show(job) {
     if (status.textContent !== job.status) fill(status, statusBadge(job.status));
+    fill(took, secondsTaken(job) && ` · took ${format.duration(secondsTaken(job))}`);
     cancel.hidden = Boolean(job.finished_at);
     fill(state, job.finished_at ? ending(job) : progress(job));
     const curve = job.progress?.losses ?? [];
@@ -49,15 +51,26 @@ export async function jobView(page) {
   show(first);
   if (!first.finished_at) follow().catch((error) => fill(state, problem(error)));
   const parent = first.parent_id && [" · part of ", h("a", { href: link(["jobs", first.parent_id]) }, "a sweep")];
-  const below = [`Submitted ${format.moment(first.created_at)}`, parent];
-  return [heading(jobTitle(first), { beside: status, below, actions: cancel }), state, losses, trials && trials.element];
+  const below = [`Submitted ${format.moment(first.created_at)}`, took, parent];
+  return [
+    heading(jobTitle(first), { beside: status, below, actions: cancel }),
+    state,
+    losses,
+    trials && trials.element,
+  ];
 }
 
 function progress({ status, progress }) {
   if (!progress) {
-    const waiting = "Waiting for a worker. If no other job is ahead, check that `embedloom serve` or `embedloom worker` runs one.";
-    return card(null, h("progress", { "aria-label": "Progress" }), h("p.hint", status === "queued" ? waiting : "Starting…"));
+    const waiting =
+      "Waiting for a worker. If no other job is ahead, check that `embedloom serve` or `embedloom worker` runs one.";
+    return card(
+      null,
+      h("progress", { "aria-label": "Progress" }),
+      h("p.hint", status === "queued" ? waiting : "Starting…"),
+    );
   }
+  if (progress.stage === "trials") return null; // the trials show their own
   const { stage, percent, tokens_per_second: speed, seconds_left: left, losses } = progress;
   return card(
     null,
@@ -73,7 +86,7 @@ function progress({ status, progress }) {
 }
 
 function ending(job) {
-  if (job.status === "succeeded") return jobResult(job, secondsTaken(job));
+  if (job.status === "succeeded") return jobResult(job);
   const again = h("a.button", { href: formOf(job) }, "Back to the form");
   if (job.status === "failed") return problem(job.error, again);
   return h("div.notice", h("p", "This job was cancelled, and made no version."), h("div.actions", again));
@@ -82,5 +95,8 @@ function ending(job) {
 function formOf({ kind, request }) {
   const { model, dataset, datasets, reader } = request.train ?? request;
   if (kind === "evaluate" || kind === "senses") return link(["models", model, kind]);
-  return link(["datasets", dataset ?? datasets[0], kind === "trial" ? "sweep" : kind], { model, reader: reader && JSON.stringify(reader) });
+  return link(["datasets", dataset ?? datasets[0], kind === "trial" ? "sweep" : kind], {
+    model,
+    reader: reader && JSON.stringify(reader),
+  });
 }

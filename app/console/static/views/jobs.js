@@ -4,7 +4,7 @@ import { pause } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
-import { card, empty, heading, statusBadge, table } from "../lib/widgets.js";
+import { card, empty, heading, nextPage, statusBadge, table } from "../lib/widgets.js";
 
 const REFRESH_SECONDS = 2;
 
@@ -41,14 +41,16 @@ function listing({ data, next }) {
     return empty("No jobs yet", "Training, imports, evaluations and sweeps are listed here as they run.", start);
   }
   const columns = [
-    ["Job", (job) => h(job.parent_id ? "a.child" : "a.name", { id: `job-${job.id}`, href: link(["jobs", job.id]) }, jobTitle(job))],
+    [
+      "Job",
+      (job) => h(job.parent_id ? "a" : "a.name", { id: `job-${job.id}`, href: link(["jobs", job.id]) }, jobTitle(job)),
+    ],
     ["Status", (job) => statusBadge(job.status)],
     ["Outcome", outcome],
     ["Time", (job) => format.duration(secondsTaken(job)), "number"],
     ["Submitted", (job) => format.moment(job.created_at), "number"],
   ];
-  const older = next && h("div.actions", h("a.button", { id: "older", href: link(["jobs"], { cursor: next }) }, "Older jobs"));
-  return [card(null, table(columns, data)), older];
+  return [card(null, table(columns, data)), nextPage("Older jobs", "jobs", next)];
 }
 
 function outcome({ status, progress, result, error, request }) {

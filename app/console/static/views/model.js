@@ -36,7 +36,11 @@ export async function modelView(page) {
   const onchange = (event) => go(link(["models", `${model.name}@${event.target.value}`, page.tab], page.query));
   const picker = select({ id: "version", "aria-label": "Version", onchange }, versionOptions(model), version.version);
   const isLive = version.version === model.live;
-  const below = [format.plural(version.size, "key"), format.plural(version.dim, "dimension"), format.method(version)].join(" · ");
+  const below = [
+    format.plural(version.size, "key"),
+    format.plural(version.dim, "dimension"),
+    format.method(version),
+  ].join(" · ");
   const key = ["neighbors", "senses"].includes(page.tab) ? page.query.key : null;
   return [
     heading(model.name, {
@@ -44,13 +48,17 @@ export async function modelView(page) {
       below,
       actions: [picker, !isLive && promoteButton("button.primary", model, version.version)],
     }),
-    tabs(TABS, page.tab, (name) => link(["models", page.name, name], ["neighbors", "senses"].includes(name) ? { key } : {})),
+    tabs(TABS, page.tab, (name) =>
+      link(["models", page.name, name], ["neighbors", "senses"].includes(name) ? { key } : {}),
+    ),
     content,
   ];
 }
 
 function versionOptions(model) {
-  return model.versions.toReversed().map((number) => [number, `Version ${number}${number === model.live ? " (live)" : ""}`]);
+  return model.versions
+    .toReversed()
+    .map((number) => [number, `Version ${number}${number === model.live ? " (live)" : ""}`]);
 }
 
 async function missingTab() {

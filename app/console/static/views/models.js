@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { go, link } from "../lib/page.js";
 import { dropZone } from "../lib/upload.js";
-import { badge, card, heading, table } from "../lib/widgets.js";
+import { badge, card, chip, chips, heading, nextPage, table } from "../lib/widgets.js";
 
 const STEPS = [
   ["Upload", "Any text will do, as it is. You see its tokens before anything is trained."],
@@ -13,21 +13,46 @@ const STEPS = [
 ];
 
 export async function modelsView(page) {
-  const models = await page.list({ label: "List the models", path: ["models"] });
+  const query = { cursor: page.query.cursor, limit: 30 };
+  const { data: models, next } = await page.send({ label: "List the models", path: ["models"], query });
   if (!models.length) {
     return [
       heading("Train your first model", { below: "There are no models yet. One file is all that it takes." }),
       dropZone(page, (name) => go(link(["datasets", name]))),
-      h("ol.steps", STEPS.map(([title, text]) => h("li", h("h2", title), h("p.hint", text)))),
+      h(
+        "ol.steps",
+        STEPS.map(([title, text]) => h("li", h("h2", title), h("p.hint", text))),
+      ),
     ];
   }
-  const waiting = (model) => model.latest > (model.live ?? 0) && badge("not promoted");
+  const rows = await Promise.all(
+    models.map(async (model) => ({
+      ...model,
+      shown: await page.send({ path: ["models", `${model.name}@${model.live ?? model.latest}`] }),
+    })),
+  );
+  const name = ({ name, shown }) => [
+    h("a.name", { href: link(["models", name]) }, name),
+    h("small", `${format.method(shown)} · ${format.plural(shown.size, "key")}`),
+  ];
+  const scores = ({ name, shown }) =>
+    shown.scores.length
+      ? chips(
+          shown.scores.map(({ dataset, score }) =>
+            chip(dataset, link(["models", name, "evaluate"]), format.score(score)),
+          ),
+        )
+      : h("a", { href: link(["models", name, "evaluate"]) }, "Evaluate");
+  const versions = ({ name, versions, live, latest }) => [
+    h("a", { href: link(["models", name, "versions"]) }, format.plural(versions.length, "version")),
+    latest > live && h("small", `Version ${latest} is not live`),
+  ];
   const columns = [
-    ["Model", (model) => h("a.name", { href: link(["models", model.name]) }, model.name)],
-    ["Live", (model) => (model.live ? badge(`version ${model.live}`, "good") : "none")],
-    ["Latest", (model) => [`version ${model.latest} `, waiting(model)]],
-    ["Versions", (model) => h("a", { href: link(["models", model.name, "versions"]) }, format.plural(model.versions.length, "version")), "end"],
+    ["Model", name],
+    ["Live", ({ live }) => (live ? badge(`version ${live}`, "good") : badge("none"))],
+    ["Scores", scores, "prose"],
+    ["Versions", versions, "end"],
   ];
   const actions = h("a.button.primary", { href: link(["datasets"]) }, "Train a model");
-  return [heading("Models", { actions }), card(null, table(columns, models))];
+  return [heading("Models", { actions }), card(null, table(columns, rows)), nextPage("More models", "models", next)];
 }

@@ -16,17 +16,29 @@ export async function neighborsTab(page, { ref, version }) {
   const addressOf = (other) => neighborsLink(page.name, other);
   const form = queryForm(page, "Search", keyField(page, ref, "key", "Key", "Search for a word or an item"));
   if (!key) {
-    return [form, empty("See what lies near a key", "Type one above, or start from one of these.", await startingKeys(page, ref, version, addressOf))];
+    return [
+      form,
+      empty(
+        "See what lies near a key",
+        "Type one above, or start from one of these.",
+        await startingKeys(page, ref, version, addressOf),
+      ),
+    ];
   }
   page.title = key;
   return [form, results(await answer(page, ref, key, addressOf).catch((error) => queryProblem(error, addressOf)))];
 }
 
 async function answer(page, ref, key, addressOf) {
-  const reply = await page.send({ label: "Find the neighbours", path: ["models", ref, "neighbors"], query: { key, k: NEIGHBORS } });
+  const reply = await page.send({
+    label: "Find the neighbours",
+    path: ["models", ref, "neighbors"],
+    query: { key, k: NEIGHBORS },
+  });
   const found = reply.results;
   const cosines = cosinesOf(await unitVectors(page, ref, [key, ...found.map((entry) => entry.key)]));
-  const points = neighborhood(cosines);
+  const tree = spanningTree(cosines);
+  const points = neighborhood(cosines, tree);
   const labels = [
     { key, point: points[0], style: "asked" },
     ...found.map(({ key, score }, rank) => ({
@@ -34,7 +46,7 @@ async function answer(page, ref, key, addressOf) {
       ...{ style: "near", strength: 1 - rank / found.length },
     })),
   ];
-  const lines = spanningTree(cosines).map(([from, to]) => ({ from, to, style: "link" }));
+  const lines = tree.map(([from, to]) => ({ from, to, style: "link" }));
   const caption = "Similar keys lie close together, and lines join the most similar. Choose a key to move to it.";
   return [
     composedNote(reply),

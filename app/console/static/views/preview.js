@@ -5,7 +5,7 @@ import * as format from "../lib/format.js";
 import { checkbox, disclosure, numberField, row, selectField, textField, valuesOf } from "../lib/forms.js";
 import { card, chip, chips, problem } from "../lib/widgets.js";
 
-const LINES = 8;
+const LINES = 5;
 const TOKENS_OF_A_LINE = 24;
 
 /** Starts from the `reader` in the address. Resolves to its element, and a function that gives the reader as it is. */
@@ -16,16 +16,22 @@ export async function readerPreview(page, onChange) {
   const tableSettings = h("div.stack");
   const form = h("form.stack", { onsubmit: (event) => event.preventDefault() }, textSettings(initial), tableSettings);
 
+  function previewWith(reader, label) {
+    const call = { label, method: "POST", path: ["datasets", page.name, "preview"], body: { reader } };
+    return page.send(call).catch((error) => ({ error }));
+  }
+
   async function refresh() {
     const asked = reader;
     tokens.ariaBusy = "true";
-    const call = { label: "Preview the tokens", method: "POST", path: ["datasets", page.name, "preview"], body: { reader } };
-    const preview = await page.send(call).catch((error) => ({ error }));
+    const preview = await previewWith(reader, "Preview the tokens");
+    // A wrong column is put right with the columns' fields, so they are needed after an error too.
+    const isOfTable = preview.error && !tableSettings.firstChild && (reader.column || reader.events);
+    const { columns } = isOfTable ? await previewWith({ encoding: reader.encoding }) : preview;
     if (asked !== reader) return;
-    if (preview.columns && !tableSettings.firstChild) fill(tableSettings, columnSettings(preview.columns, reader));
+    if (columns && !tableSettings.firstChild) fill(tableSettings, columnSettings(columns, reader));
     fill(tokens, preview.error ? problem(preview.error) : shown(preview));
     tokens.ariaBusy = "false";
-    return preview;
   }
 
   form.onchange = () => {
@@ -34,14 +40,22 @@ export async function readerPreview(page, onChange) {
     onChange(reader);
     refresh();
   };
-  if ((await refresh()).error && (initial.column || initial.events)) form.onchange(); // they were of another file
+  await refresh();
   return { element: card("Preview", form, tokens), reader: () => reader };
 }
 
 function textSettings({ tokenizer, encoding, phrases }) {
   return [
     row(
-      selectField("Tokenizer", "tokenizer", [["", "Words"], ["whitespace", "Split on spaces only"]], tokenizer),
+      selectField(
+        "Tokenizer",
+        "tokenizer",
+        [
+          ["", "Words"],
+          ["whitespace", "Split on spaces only"],
+        ],
+        tokenizer,
+      ),
       textField("Encoding", "encoding", { value: encoding, placeholder: "utf-8" }),
     ),
     checkbox("Join phrases such as new_york when training", "phrases", Boolean(phrases)),
@@ -61,7 +75,12 @@ function columnSettings(columns, { column, events }) {
     disclosure(
       "More about time",
       row(
-        numberField("Split at a gap of minutes", "events.gap_minutes", { value: events?.gap_minutes, min: 0, step: "any", placeholder: "never" }),
+        numberField("Split at a gap of minutes", "events.gap_minutes", {
+          value: events?.gap_minutes,
+          min: 0,
+          step: "any",
+          placeholder: "never",
+        }),
         textField("Time format", "events.time_format", { value: events?.time_format, placeholder: "auto" }),
       ),
       row(
@@ -71,7 +90,15 @@ function columnSettings(columns, { column, events }) {
     ),
   );
   const choose = (isEvents) => ([ofText.disabled, ofEvents.disabled] = [isEvents, !isEvents]);
-  const mode = selectField("Each row holds", null, [["text", "A text"], ["events", "An event, such as a click"]], events ? "events" : "text");
+  const mode = selectField(
+    "Each row holds",
+    null,
+    [
+      ["text", "A text"],
+      ["events", "An event, such as a click"],
+    ],
+    events ? "events" : "text",
+  );
   mode.onchange = (event) => choose(event.target.value === "events");
   choose(Boolean(events));
   return [mode, ofText, ofEvents];
@@ -80,7 +107,12 @@ function columnSettings(columns, { column, events }) {
 function shown({ hint, lines, frequent, tokens }) {
   if (hint) return h("p.notice", "This file is a table. Choose its text column above, or read its rows as events.");
   if (!lines.length) return h("p.notice", "The start of this file has no tokens. Try another tokenizer or encoding.");
-  const line = (keys) => h("li.chips", keys.slice(0, TOKENS_OF_A_LINE).map((key) => chip(key)), keys.length > TOKENS_OF_A_LINE && "…");
+  const line = (keys) =>
+    h(
+      "li.chips",
+      keys.slice(0, TOKENS_OF_A_LINE).map((key) => chip(key)),
+      keys.length > TOKENS_OF_A_LINE && "…",
+    );
   return [
     h("h3", "First lines"),
     h("ol.lines", lines.slice(0, LINES).map(line)),

@@ -14,10 +14,22 @@ export function scoreTable(scores) {
   const columns = [
     ["Test set", taskName],
     ["Score", ({ score }) => h("strong", format.score(score)), "number"],
-    ["Coverage", (row) => [format.percent(row.coverage), h("small", `${format.count(row.covered)} of ${format.count(row.questions)}`)], "number"],
+    [
+      "Coverage",
+      (row) => [
+        format.percent(row.coverage),
+        h("small", `${format.count(row.covered)} of ${format.count(row.questions)}`),
+      ],
+      "number",
+    ],
   ];
-  const unanswered = scores.some(({ score }) => score === null) && " A dash means too few: choose a test set with words that the corpus has.";
-  return [table(columns, scores), h("p.hint", "Higher is better. A score counts only the questions whose keys the version knows.", unanswered)];
+  const unanswered =
+    scores.some(({ score }) => score === null) &&
+    " A dash means too few: choose a test set with words that the corpus has.";
+  return [
+    table(columns, scores),
+    h("p.hint", "Higher is better. A score counts only the questions whose keys the version knows.", unanswered),
+  ];
 }
 
 export async function evaluateTab(page, { ref, version }) {
@@ -26,7 +38,10 @@ export async function evaluateTab(page, { ref, version }) {
   const bodyOf = ({ task }) => ({ model: ref, tasks: [task] });
   const scores = version.scores.length
     ? card("Scores", scoreTable(version.scores))
-    : empty("No scores yet", "Score this version on a test set, to tell it from the next one. Upload a file, or type a few lines of your own.");
+    : empty(
+        "No scores yet",
+        "Score this version on a test set, to tell it from the next one. Upload a file, or type a few lines of your own.",
+      );
   const form = jobForm(page, "evaluate", "Evaluate", bodyOf, h("h2", "Score on a test set"), taskFields(names, true));
   return h("div.columns", scores, form);
 }

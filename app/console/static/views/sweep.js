@@ -22,12 +22,12 @@ export async function sweepTrials(page, sweep) {
     }));
     if (JSON.stringify(trials) === drawn) return;
     drawn = JSON.stringify(trials);
-    fill(element, trials.length > 0 && shown(trials, sweep.request));
+    fill(element, trials.length > 0 && [progress(trials, sweep), shown(trials, sweep.request)]);
   }
 
   // The sweep sleeps while its trials run, so its own events do not tell of them.
   async function keepCurrent() {
-    for (let ended = false; !ended && !page.signal.aborted; ) {
+    for (let ended = false; !ended && !page.signal.aborted;) {
       await pause(REFRESH_SECONDS);
       ended = Boolean(sweep.finished_at);
       await refresh().catch(() => (ended = false));
@@ -37,6 +37,16 @@ export async function sweepTrials(page, sweep) {
   await refresh("List its trials");
   if (!sweep.finished_at) keepCurrent();
   return { element, follow: (latest) => (sweep = latest) };
+}
+
+function progress(trials, { request, finished_at }) {
+  const planned = request.search ? (request.search.trials ?? trials.length) : trials.length;
+  const ended = trials.filter(({ status }) => status !== "queued" && status !== "running").length;
+  if (finished_at || ended >= planned) return null;
+  return card(
+    `${ended} of ${format.plural(planned, "trial")} done`,
+    h("progress", { value: ended, max: planned, "aria-label": "Trials" }),
+  );
 }
 
 function shown(trials, { objective, train, metric = "score_on_all" }) {
@@ -49,7 +59,7 @@ function shown(trials, { objective, train, metric = "score_on_all" }) {
   const columns = [
     ["Trial", ({ id, number }) => h("a", { href: link(["jobs", id]) }, `Trial ${number}`)],
     ...names.map((name) => [name, ({ settings }) => format.setting(settings[name])]),
-    ["Score", (trial) => h("strong", format.score(trial.objective)), "number"],
+    [format.title(metric), (trial) => h("strong", format.score(trial.objective)), "number"],
     ["Training", ({ seconds }) => format.duration(seconds), "number"],
     ["Keys", ({ size }) => format.count(size), "number"],
     ["Status", state, "prose"],
@@ -57,7 +67,16 @@ function shown(trials, { objective, train, metric = "score_on_all" }) {
   const bestFirst = trials.toSorted((a, b) => (b.objective ?? -Number.MAX_VALUE) - (a.objective ?? -Number.MAX_VALUE));
   const measure = `${format.title(metric)}, ${(objective ?? train.evaluate[0]).dataset}`;
   const chart = scored.length
-    ? [trialChart(scored, measure), h("p.hint", "Up and to the left is better. The steps follow the best score within each time.")]
+    ? [
+        trialChart(scored, measure),
+        h("p.hint", "Up and to the left is better. The steps follow the best score within each time."),
+      ]
     : h("p.hint", "Each trial appears here once it has a score.");
-  return [card("Score against time", chart), card("Trials, best first", table(columns, bestFirst))];
+  const strict =
+    metric === "score_on_all" &&
+    h(
+      "p.hint",
+      "Trials are ranked on every question, so that knowing fewer keys is no advantage. A version's own score counts only those that it covers.",
+    );
+  return [card("Score against time", chart), card("Trials, best first", table(columns, bestFirst), strict)];
 }

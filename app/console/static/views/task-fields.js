@@ -17,11 +17,18 @@ const KINDS = {
 };
 
 export function taskFields(names, required) {
-  const kind = select({ name: "task.kind" }, Object.keys(KINDS).map((name) => [name, format.title(name)]));
-  const dataset = select({ name: "task.dataset", required }, [["", names.length ? "Choose…" : "Upload or type one"], ...names]);
+  const kind = select(
+    { name: "task.kind" },
+    Object.keys(KINDS).map((name) => [name, format.title(name)]),
+  );
+  const dataset = select({ name: "task.dataset", required }, [
+    ["", names.length ? "Choose…" : "Upload or type one"],
+    ...names,
+  ]);
   const rows = h("span");
   const { button, status, start } = uploader("button.small", "Upload a test set", (name) => {
-    if (![...dataset.options].some((option) => option.value === name)) dataset.append(h("option", { value: name }, name));
+    if (![...dataset.options].some((option) => option.value === name))
+      dataset.append(h("option", { value: name }, name));
     dataset.value = name;
     dataset.dispatchEvent(new Event("input", { bubbles: true }));
   });
@@ -39,6 +46,9 @@ async function typeTestSet(kind, upload) {
   const [holds, placeholder] = KINDS[kind];
   const text = h("textarea", { rows: 8, required: true, placeholder, autocapitalize: "off", spellcheck: "false" });
   const name = textField("Save as", null, { value: `my-${kind}.txt`, required: true });
-  const content = [field("Lines", text, `Each holds ${holds}. Use words that your data has; the more lines, the surer the score.`), name];
+  const content = [
+    field("Lines", text, `Each holds ${holds}. Use words that your data has; the more lines, the surer the score.`),
+    name,
+  ];
   if (await ask("Type a test set", content, "Save")) upload(new File([text.value], name.querySelector("input").value));
 }

@@ -18,7 +18,12 @@ export async function versionsTab(page, { model, version: shown }) {
   const candidate = model.versions.findLast((number) => number !== model.live);
   if (candidate) page.curl.show(promotion(model, candidate));
 
-  const rollback = { label: "Roll back", method: "POST", path: [...alias, "rollback"], body: { expected_version: model.live } };
+  const rollback = {
+    label: "Roll back",
+    method: "POST",
+    path: [...alias, "rollback"],
+    body: { expected_version: model.live },
+  };
   const hasMoved = history.data.some(({ previous }) => previous !== null);
   if (hasMoved) page.curl.show(rollback);
   const effect = `Queries to ${model.name} will be answered by the version that was live before.`;
@@ -33,7 +38,11 @@ export async function versionsTab(page, { model, version: shown }) {
     ["When", (move) => format.moment(move.moved_at), "number"],
   ];
   return [
-    card(null, h("div.actions.apart", h("h2", format.plural(versions.length, "version")), actions), versionTable(model, versions.toReversed())),
+    card(
+      null,
+      h("div.actions.apart", h("h2", format.plural(versions.length, "version")), actions),
+      versionTable(model, versions.toReversed()),
+    ),
     history.data.length > 0 && card("What was live", table(moves, history.data)),
   ];
 }
@@ -58,11 +67,12 @@ function versionTable(model, versions) {
     h("small", format.moment(created_at)),
   ];
   const changes = ({ version }) =>
-    version !== model.live && [
+    version !== model.live &&
+    h(
+      "div.actions.end",
       model.live && h("a.button.small", { href: address(version, "diff") }, "Compare"),
-      " ",
       promoteButton("button.small", model, version),
-    ];
+    );
   const scoreColumns = [...tasks].map(([task, score]) => [taskName(score), scoreCell(task), "number"]);
   const columns = [
     ["Version", name],
