@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import OrderedDict
+from contextlib import suppress
 
 from app.catalog import Catalog
 from app.metrics import LOADED_MODELS
@@ -39,7 +40,14 @@ class ModelCache:
             return version
         if wanted not in self._loading:
             self._loading[wanted] = asyncio.create_task(self._load(wanted))
-        return await asyncio.shield(self._loading[wanted])  # others may wait for it too
+        try:
+            return await asyncio.shield(self._loading[wanted])  # others may wait for it too
+        except (Unavailable, OSError):  # it may have been replaced and deleted while we opened it
+            with suppress(Unavailable):
+                await self._catalog.refresh()
+            if await self._catalog.resolve(ref) == wanted:
+                raise
+            return await self.get(ref)
 
     async def _load(self, ref: VersionRef) -> Published:
         try:

@@ -13,6 +13,7 @@ from core.errors import NotFound, TooLarge
 from core.schema import Schema
 from core.search.attribute_files import AttributeFile, Kind
 from core.search.attributes import AttributeKey, Text, Value
+from core.text.reader import Encoding
 from store import attributes, datasets, registry
 from store.store import Store
 
@@ -22,7 +23,7 @@ _KEYS_PER_TRANSACTION = 10_000
 
 Fields = Annotated[dict[Text, Value | None], Field(max_length=1000)]
 
-router = APIRouter(prefix="/v1/models/{name}/attributes", tags=["attributes"], responses=documented(NotFound))
+router = APIRouter(prefix="/v1/models/{name}/attributes", tags=["attributes"], responses=documented(NotFound, TooLarge))
 
 
 class AttributesImport(Schema):
@@ -36,7 +37,7 @@ class AttributesImport(Schema):
     """The columns to take. By default, all the others."""
     text_columns: list[Text] = Field([], max_length=1000)
     """Columns to keep as text, though they look like numbers."""
-    encoding: Text = "utf-8"
+    encoding: Encoding = "utf-8"
 
 
 class AttributesChanged(Schema):
@@ -73,7 +74,7 @@ def get_attributes(
     return AttributesReply(model=name, results=[KeyAttributes(key=one, attributes=found.get(one, {})) for one in key])
 
 
-@router.patch("", responses=documented(TooLarge))
+@router.patch("")
 def set_attributes(
     store: StoreDep,
     name: NamePath,
@@ -86,7 +87,7 @@ def set_attributes(
     return AttributesChanged(model=name, changed=_merge(store, name, changes))
 
 
-@router.post("", responses=documented(TooLarge))
+@router.post("")
 def import_attributes(store: StoreDep, name: NamePath, body: AttributesImport) -> AttributesImported:
     """Merge an uploaded table, of which an empty cell removes the attribute. It is checked whole before any change."""
     with store.database.connect() as connection:

@@ -4,10 +4,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 from benchmarks.service import running_service
+from store.versions import QUICKLY_READ_BYTES
 from tests.vectors import import_vectors
 
 
@@ -62,7 +64,8 @@ def test_an_evicted_version_is_unmapped_with_all_that_was_derived_from_it(crampe
 
 def test_damage_that_left_no_trace_in_a_files_dates_is_found_in_the_background(cramped):
     before = set(cramped.data_dir.rglob("vectors.npy"))
-    publish(cramped, "rotten", 1)
+    vectors = np.ones((QUICKLY_READ_BYTES // 4 // 8192 + 1, 8192), np.float32)  # a smaller version is hashed first
+    import_vectors(cramped, "rotten", ["oak", *map(str, range(1, len(vectors)))], vectors)
     (path,) = {path for path in cramped.data_dir.rglob("vectors.npy") if "scratch" not in path.parts} - before
     path.chmod(0o600)
     path.write_bytes(path.read_bytes()[:-1] + b"\x7f")

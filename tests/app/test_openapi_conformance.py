@@ -14,8 +14,9 @@ def test_every_call_that_takes_input_has_an_example(service):
     document = service.client.get("/openapi.json").json()
 
     def has_example(schema):
-        named = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2], {})
-        return any("example" in name for name in [*schema, *named, *schema.get("schema", {})])
+        named = document["components"]["schemas"].get(schema.get("$ref", "").rpartition("/")[2])
+        inner = filter(None, [named, schema.get("schema"), *schema.get("anyOf", [])])
+        return bool({"example", "examples", "enum"} & schema.keys()) or any(map(has_example, inner))
 
     lacking = [
         f"{method} {path}"
