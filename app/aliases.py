@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from app.dependencies import STRICT_QUERY, NamePath, StoreDep
@@ -28,12 +28,16 @@ AliasPath = Annotated[str, Path(pattern=f"^{NAME}$", examples=["live"]), AfterVa
 
 
 class Expectation(Schema):
-    expected_version: int | None = Field(None, examples=[1])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"expected_version": 2}]})
+
+    expected_version: int | None = None
     """Move only if the alias is at this version now; null, only if it is not set. Left out, it moves regardless."""
 
 
 class Move(Expectation):
-    version: int = Field(ge=1, strict=True, examples=[2])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 2}]})
+
+    version: int = Field(ge=1, strict=True)
 
 
 class Alias(BaseModel):

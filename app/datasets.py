@@ -31,7 +31,7 @@ _RAW_BODY = {
 class Dataset(BaseModel, from_attributes=True):
     name: str = Field(examples=["wiki.txt.gz"])
     size: int = Field(examples=[36_445_475])
-    sha256: str
+    sha256: str = Field(examples=[hashlib.sha256(b"example").hexdigest()])
     created_at: datetime
 
 

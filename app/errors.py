@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from starlette.exceptions import HTTPException
 
@@ -41,9 +41,9 @@ _PROBLEMS_SHOWN = 10
 
 
 class Error(BaseModel):
-    code: str
-    message: str
-    details: dict[str, Any]
+    code: str = Field(examples=["unknown_model"])
+    message: str = Field(examples=["There is no model named 'wiki'. GET /v1/models lists those that exist."])
+    details: dict[str, Any] = Field(examples=[{"model": "wiki"}])
 
 
 class ErrorReply(BaseModel):
@@ -51,7 +51,7 @@ class ErrorReply(BaseModel):
 
 
 def documented(*kinds: type[EmbedloomError]) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`. Those that any call can give (401, 403, 422, 503) are added for it."""
+    """A route's `responses`. Those that any call can give (401, 403, 413, 422, 503) are added for it."""
     return {_STATUS[kind]: {"model": ErrorReply, "description": kind.__doc__} for kind in kinds}
 
 

@@ -4,9 +4,9 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
@@ -49,7 +49,9 @@ def _documented_options() -> list[dict[str, Any]]:
     responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}} | documented(NotFound),
     openapi_extra={"parameters": _documented_options()},
 )
-async def export(ref: RefPath, format: Format, request: Request, store: StoreDep) -> StreamingResponse:
+async def export(
+    ref: RefPath, format: Annotated[Format, Query(examples=["word2vec-text"])], request: Request, store: StoreDep
+) -> StreamingResponse:
     """Download a version. `curl -OJ` saves it under its own name."""
     writer = WRITERS[format]
     options = _options(request, format)

@@ -36,7 +36,7 @@ class Job(BaseModel, from_attributes=True):
     id: str = Field(examples=["3f9c1a7be2d04c55"])
     kind: str = Field(examples=["train"])
     status: jobs.Status
-    progress: Progress | None
+    progress: Progress | None = Field(examples=[{"stage": "done", "percent": 100, "losses": [2.4, 2.1]}])
     result: dict[str, Any] | None = Field(examples=[{"model": "wiki", "version": 1, "live": True}])
     error: Error | None = Field(examples=[None])
     created_at: datetime

@@ -1,9 +1,10 @@
 """API keys. Every call here needs the admin scope."""
 
 from datetime import datetime
+from typing import Annotated
 
-from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Path
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.dependencies import STRICT_QUERY, StoreDep
 from app.errors import documented
@@ -16,7 +17,9 @@ router = APIRouter(tags=["keys"], dependencies=STRICT_QUERY)
 
 
 class KeyRequest(Schema):
-    name: str = Field(pattern=r"^[^\x00-\x1f]+$", max_length=100, examples=["search frontend"])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "search frontend", "scope": "read"}]})
+
+    name: str = Field(pattern=r"^[^\x00-\x1f]+$", max_length=100)
     """Who or what will use it."""
     scope: keys.Scope = "read"
     """`write` includes `read`, and `admin` both."""
@@ -31,7 +34,7 @@ class Key(BaseModel):
 
 
 class NewKey(Key):
-    key: str
+    key: str = Field(examples=["the secret, shown only here"])
 
 
 @router.post("/v1/keys", status_code=201, responses=documented(Conflict))
@@ -52,7 +55,7 @@ def list_keys(store: StoreDep) -> Page[Key]:
 
 
 @router.delete("/v1/keys/{id}", status_code=204, responses=documented(NotFound))
-def revoke_key(id: str, store: StoreDep) -> None:
+def revoke_key(id: Annotated[str, Path(examples=["9b1de2c47a30f6e8"])], store: StoreDep) -> None:
     """Every API process refuses the key within a second."""
     with store.database.write() as connection:
         keys.revoke(connection, id)

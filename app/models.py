@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import RowMapping, select
 
 from app.dependencies import STRICT_QUERY, CatalogDep, NamePath, RefPath, StoreDep
@@ -31,14 +31,19 @@ class Model(BaseModel):
 class Version(Manifest):
     model: str = Field(examples=["wiki"])
     version: int = Field(examples=[3])
+    size: int = Field(examples=[73_263])
+    dim: int = Field(examples=[100])
+    origin: str = Field(examples=["train"], description="The kind of job that made it.")
     aliases: list[str] = Field(examples=[["live"]])
     scores: list[dict[str, Any]] = Field(examples=[[{"kind": "similarity", "dataset": "men.tsv", "score": 0.6}]])
-    job_id: str
+    job_id: str = Field(examples=["3f9c1a7be2d04c55"])
     created_at: datetime
 
 
 class Pruning(Schema):
-    keep: int = Field(ge=1, examples=[5])
+    model_config = ConfigDict(json_schema_extra={"examples": [{"keep": 5}]})
+
+    keep: int = Field(ge=1)
     """How many of the newest versions stay. So does any that an alias or a job needs."""
 
 

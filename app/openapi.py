@@ -16,7 +16,7 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
     for path, calls in document["paths"].items():
         for call in calls.values() if path.startswith("/v1") else ():
             call["security"] = [{"key": []}, {}]
-            kinds = [Unauthorized, Forbidden, Invalid, Unavailable, *([TooLarge] if "requestBody" in call else [])]
+            kinds = [Unauthorized, Forbidden, Invalid, TooLarge, Unavailable]
             replies = call["responses"] | {str(status): reply for status, reply in documented(*kinds).items()}
             call["responses"] = {
                 status: {"description": reply["description"], "content": _ERROR} if status >= "400" else reply

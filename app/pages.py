@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -17,7 +17,7 @@ NumberCursor = Annotated[int | None, Query(ge=0, le=2**31 - 1, description=_CURS
 
 class Page(BaseModel, Generic[T]):
     data: list[T]
-    next: str | None = None
+    next: str | None = Field(default=None, examples=[None])
 
 
 def page_of(rows: Sequence[Row], limit: int, view: Callable[[Row], T], cursor: Callable[[Row], object]) -> Page[T]:

@@ -1,7 +1,9 @@
 """A look at how a dataset will be read, before a job is spent on it."""
 
 from fastapi import APIRouter
+from pydantic import ConfigDict
 
+from app.datasets import DatasetPath
 from app.dependencies import StoreDep
 from app.errors import documented
 from core.errors import Invalid, NotFound, TooLarge
@@ -14,11 +16,13 @@ router = APIRouter(tags=["datasets"])
 
 
 class PreviewRequest(Schema):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"reader": {"tokenizer": "words"}}]})
+
     reader: Reader = Reader()
 
 
 @router.post("/v1/datasets/{name}/preview", responses=documented(NotFound, Invalid, TooLarge))
-def preview_dataset(name: str, store: StoreDep, body: PreviewRequest | None = None) -> Preview:
+def preview_dataset(name: DatasetPath, store: StoreDep, body: PreviewRequest | None = None) -> Preview:
     """The first lines as tokens, a table's columns and dialect, and the most frequent keys. Only the head is read."""
     with store.database.connect() as connection:
         dataset = datasets.get(connection, name)

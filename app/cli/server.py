@@ -125,6 +125,7 @@ def _run_api(listener: socket.socket, processes: int) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        http="app.protocol:BoundedHttp",
         ws="none",
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
