@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.dependencies import NamePath, StoreDep
 from app.errors import documented
-from core.errors import NotFound
+from core.errors import Invalid, NotFound
 from core.retraining.diff import COMPARED_KEYS, LISTED_KEYS, NEIGHBORS, Diff, diff
 from core.retraining.verdict import compare_with_any
 from core.schema import Schema
@@ -57,6 +57,8 @@ async def diff_versions(
     request: Request, name: NamePath, call: Annotated[DiffCall, Query()], store: StoreDep
 ) -> DiffReply:
     """Keys added and removed, how far neighbours changed, the keys that moved most, and scores side by side."""
+    if "@" in name:
+        raise Invalid("invalid_request", "Give the model's name alone, and the versions as ?from=1&to=2.")
     old, new = await asyncio.gather(*(request.app.state.models.get(f"{name}@{at}") for at in (call.from_, call.to)))
 
     def answer() -> DiffReply:

@@ -138,6 +138,7 @@ def large_diff(bench: Bench, size: int = 1_000_000, dim: int = 100) -> Rows:
         paths = [f"/neighbors?key=key{row}" for row in range(0, size, 997)]
         return f"{1000 * np.percentile(latencies(f'{bench.service.url}/v1/models/large', paths, 200, 3), 99):.1f} ms"
 
+    slowest()  # the first queries page the version in, while its checksums are verified
     yield "99th percentile of a query, alone", slowest()
     with ThreadPoolExecutor(1) as pool:
         measured = pool.submit(slowest)

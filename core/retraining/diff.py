@@ -13,6 +13,7 @@ COMPARED_KEYS = 2000
 NEIGHBORS = 10
 LISTED_KEYS = 20
 
+_ROUNDING = 1e-5
 _BLOCK = 256  # keys whose neighbours' vectors are in memory at once
 
 
@@ -76,6 +77,7 @@ def diff(
             after=_names(new_keys, after.rows[place]),
         )
         for place in np.argsort(-shifts, kind="stable")[:limit]
+        if shifts[place] > _ROUNDING
     ]
     added, removed = np.flatnonzero(to_old < 0), np.flatnonzero(to_new < 0)
     return Diff(

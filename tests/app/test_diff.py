@@ -38,7 +38,7 @@ def test_diff_finds_what_was_planted(service):
 
     assert service.client.get("/v1/models/diffed/diff?k=5&limit=3").json() == found  # live against latest
     same = service.client.get("/v1/models/diffed/diff?from=2&to=latest&compare=10").json()
-    assert (same["neighbor_overlap"], same["compared"], same["added"]["count"]) == (1, 10, 0)
+    assert (same["neighbor_overlap"], same["compared"], same["moved"]) == (1, 10, [])
 
 
 def test_versions_with_nothing_in_common(service):
@@ -48,4 +48,5 @@ def test_versions_with_nothing_in_common(service):
     assert (found["shared"], found["neighbor_overlap"], found["moved"], found["scores"]) == (0, None, [], [])
     assert refusal(service.client.get("/v1/models/strangers/diff?to=3"), 404) == "unknown_version"
     assert refusal(service.client.get("/v1/models/nobody/diff"), 404) == "unknown_model"
+    assert refusal(service.client.get("/v1/models/strangers@1/diff"), 422) == "invalid_request"
     assert "form" in service.client.get("/v1/models/strangers/diff?form=1").json()["error"]["message"]
