@@ -36,10 +36,7 @@ def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> 
     size, dim = vectors.shape
     panel, width = panel_for(dim, live_panels=2)
     nearness = np.arange(1, _REACH + 1, dtype=np.float32) ** -_DECAY
-    # Read-only whatever their source, so that one compiled signature serves all.
-    tokens, offsets = corpus.tokens.view(), corpus.offsets.view()
-    tokens.flags.writeable = offsets.flags.writeable = False
-    text = Text(tokens, offsets, rows, aligned_zeros(size + 1, width), nearness)
+    text = Text(corpus.tokens, corpus.offsets, rows, aligned_zeros(size + 1, width), nearness)
 
     weights = (_idf(corpus, rows, counts) ** _IDF_POWER).astype(np.float32)
     blocks = [np.arange(start, min(size, start + _BLOCK)) for start in range(0, size, _BLOCK)]
@@ -49,7 +46,8 @@ def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> 
     plain = ContextSpace(weights, nearness, mean, np.eye(dim, dtype=np.float32), spread=1)
     for block in blocks:
         text.terms[block, :dim] = plain.terms(vectors, block)
-    places = np.sort(np.random.default_rng(0).integers(len(tokens), size=min(len(tokens), _RANDOM_CONTEXTS)))
+    length = len(corpus.tokens)
+    places = np.sort(np.random.default_rng(0).integers(length, size=min(length, _RANDOM_CONTEXTS)))
     random = contexts_at(text, places, panel)[:, :dim]
     variances, axes = np.linalg.eigh((random.T @ random).astype(np.float64) / len(random))
     whitening = (axes / np.sqrt(variances + _VARIANCE_FLOOR * variances.mean() + 1e-9)).astype(np.float32)
