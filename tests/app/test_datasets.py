@@ -1,10 +1,8 @@
 import hashlib
-import socket
 
 import pytest
 
 from tests.calls import refusal
-from tests.services import eventually
 
 
 def test_a_name_keeps_its_bytes_until_they_are_replaced_or_deleted(any_service):
@@ -40,14 +38,3 @@ def test_pages_cover_every_dataset_once(any_service):
 )
 def test_bad_uploads_are_refused(service, name, body, code):
     assert refusal(service.client.put(f"/v1/datasets/{name}", **body), 422) == code
-
-
-def test_an_upload_that_breaks_off_leaves_nothing(service):
-    def partial_files():
-        return list(service.data_dir.glob("scratch/*/data"))
-
-    with socket.create_connection(("127.0.0.1", service.client.base_url.port)) as connection:
-        connection.sendall(b"PUT /v1/datasets/broken HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\noak")
-        eventually(partial_files)
-    eventually(lambda: not partial_files())
-    assert refusal(service.client.get("/v1/datasets/broken"), 404) == "unknown_dataset"

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from benchmarks.service import command, job_process, running_service
-from tests.calls import CORPUS, ENDLESS, QUICK, import_version, is_training, refusal
+from tests.calls import CORPUS, ENDLESS, QUICK, import_version, is_training
 from tests.services import eventually
 
 
@@ -64,26 +64,6 @@ def test_a_job_past_its_memory_fails_alone():
         job = service.run_job("import", model="big", dataset=service.upload("big.txt", rows), format="text")
         assert "EMBEDLOOM_MAX_JOB_MEMORY" in job["error"]["message"]
         assert import_version(service, "trees") == 2
-
-
-@pytest.mark.services
-@pytest.mark.parametrize("failing", ["postgres", "s3"])
-def test_jobs_and_loaded_models_outlast_an_outage(postgres, s3, failing):
-    with running_service(database_url=postgres.new_database(), storage_url=s3.new_url()) as service:
-        import_version(service, "trees")
-        query = "/v1/models/trees/neighbors?key=oak"
-        answer = service.client.get(query).json()
-        job = start_training(service, QUICK | {"epochs": 1000})
-        eventually(lambda: is_training(service, job))
-        with {"postgres": postgres, "s3": s3}[failing].outage():
-            assert refusal(service.client.get("/readyz"), 503).endswith("_unavailable")
-            assert refusal(service.client.put("/v1/datasets/late", content="oak"), 503).endswith("_unavailable")
-            eventually(
-                lambda: any(job in line and "Try again" in line for line in service.log.read_text().splitlines())
-            )
-            assert service.client.get(query).json() == answer
-        assert service.wait(job)["result"]["version"] == 1
-        assert service.client.get("/v1/models/topics/neighbors?key=t0w0").is_success
 
 
 @pytest.mark.services

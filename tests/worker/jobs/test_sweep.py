@@ -3,6 +3,7 @@
 import pytest
 
 from tests.corpora import planted_topics
+from tests.services import eventually
 
 PAIRS = "".join(f"t{a}w{w}\tt{b}w9\t{int(a == b)}\n" for a in range(8) for b in (a, (a + 1) % 8) for w in range(5))
 
@@ -51,6 +52,12 @@ def test_a_sweep_with_nothing_to_rank_by_fails_and_publishes_nothing(service, bo
     body["objective"]["dataset"] = service.upload("swept-english.txt", "man king woman queen\n")
     assert service.run_job("sweep", **body, grid={"window": [1]})["error"]["code"] == "no_successful_trial"
     assert service.client.get(f"/v1/models/{body['train']['model']}").status_code == 404
+
+
+def test_a_sweep_shows_how_many_of_its_trials_have_ended(service, body):
+    job = service.submit("sweep", **body, grid=[{"epochs": [1]}, {"epochs": [10_000], "dim": [512]}])
+    eventually(lambda: (service.wait(job, 0)["progress"] or {}).get("percent") == 50)
+    service.client.post(f"/v1/jobs/{job}/cancel").raise_for_status()
 
 
 def test_cancelling_a_sweep_cancels_its_trials(service, body):
