@@ -10,12 +10,12 @@ from core.senses.contexts import add_row, dot
 from core.simd import Panel
 from core.training.randomness import below, random_bits
 
-_CLUSTERS = 8  # before merging; with fewer, a rare sense gets no cluster of its own
+_CLUSTERS = 10  # before merging; with fewer, a rare sense gets no cluster of its own
 _ROUNDS = 12
 _SAME_SENSE = 0.38  # the cosine between two centroids
 _LEAST_SHARE = 0.05
 _LEAST_CONTEXTS = 15
-_LEAST_COHESION = 0.95  # in units of ContextSpace.spread
+_LEAST_COHESION = 0.9  # in units of ContextSpace.spread
 
 
 class Clusters(NamedTuple):

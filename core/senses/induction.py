@@ -17,7 +17,7 @@ from core.senses.table import Senses
 from core.training.trainer import Tick
 
 _TEACHERS = 10_000  # the most frequent keys, which teach the map from contexts to vectors, chosen or not
-_DUPLICATE = 0.86  # the cosine between two senses' vectors
+_DUPLICATE = 0.88  # the cosine between two senses' vectors
 _UNRELATED = 0.2  # the cosine between their centroids
 _EXAMPLE_REACH = 10
 
