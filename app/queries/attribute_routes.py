@@ -41,12 +41,16 @@ class AttributesImport(Schema):
 
 
 class AttributesChanged(Schema):
+    model_config = example(model="shop", changed=1)
+
     model: str
     changed: int
     """How many keys' attributes differ from before."""
 
 
 class AttributesImported(AttributesChanged):
+    model_config = example(model="shop", changed=40, rows=3900, rows_without_key=0, columns={"price": "number"})
+
     rows: int
     rows_without_key: int
     columns: dict[str, Kind]
@@ -54,12 +58,14 @@ class AttributesImported(AttributesChanged):
 
 
 class KeyAttributes(Schema):
+    model_config = example(key="85123A", attributes={"in_stock": False})
+
     key: str
     attributes: dict[str, Value]
 
 
 class AttributesReply(Schema):
-    model: str
+    model: str = Field(examples=["shop"])
     results: list[KeyAttributes]
 
 

@@ -34,6 +34,8 @@ class EmbeddingsRequest(TextOptions):
 
 
 class TextEmbedding(Schema):
+    model_config = example(object="embedding", index=0, embedding=[0.6, -0.8])
+
     object: Literal["embedding"]
     index: int
     embedding: list[float] | str
@@ -43,6 +45,8 @@ class TextEmbedding(Schema):
 
 
 class Usage(Schema):
+    model_config = example(prompt_tokens=5, total_tokens=5)
+
     prompt_tokens: int
     total_tokens: int
 

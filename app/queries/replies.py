@@ -83,7 +83,7 @@ class TextVectorReply(TextVector, FromVersion):
 
 
 class OddOneOut(Notes):
-    key: str
+    key: str = Field(examples=["king"])
     results: list[Scored] = Field(description="Each key's cosine with the mean of them all, the least first.")
 
 

@@ -44,7 +44,10 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(tmp_path):
         service.upload("catalog.csv", "sku,in_stock\ncat,true\n")
     # With no worker, the jobs that it makes up are never run. Nothing is deleted until the rest has been tried on it.
     with running_service("--no-worker", data_dir=tmp_path / "data") as service:
-        (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.ref" = "wiki"\n"path.name" = "wiki"\n')
+        job = service.client.get("/v1/jobs").json()["data"][0]["id"]  # a finished one: a queued one is waited for
+        pinned = {"ref": "wiki", "name": "wiki", "id": job}
+        lines = [f'"path.{name}" = "{value}"' for name, value in pinned.items()]
+        (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", "--checks", CHECKS]
         command += ["--phases=examples,coverage,fuzzing", "--max-examples=25", "--seed=1", "--warnings=off"]
         command += ["--suppress-health-check=all", "--request-timeout=120"]
