@@ -37,17 +37,17 @@ class DiffCall(Schema):
 
 
 class ScoreChange(BaseModel):
-    kind: str
-    dataset: str
+    kind: str = Field(examples=["similarity"])
+    dataset: str = Field(examples=["men.tsv"])
     questions: int = Field(description="How many both versions cover. Both scores are on these alone.")
-    before: float | None
-    after: float | None
+    before: float | None = Field(examples=[0.66])
+    after: float | None = Field(examples=[0.67])
 
 
 class DiffReply(Diff):
-    model: str
-    from_: int = Field(serialization_alias="from")
-    to: int
+    model: str = Field(examples=["wiki"])
+    from_: int = Field(serialization_alias="from", examples=[1])
+    to: int = Field(examples=[2])
     scores: list[ScoreChange]
     """For each task that both versions were scored on."""
 

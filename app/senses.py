@@ -32,25 +32,25 @@ class DisambiguateCall(Schema):
 
 
 class Sense(Schema):
-    id: int
-    share: float
+    id: int = Field(examples=[1])
+    share: float = Field(examples=[0.15])
     """Of the key's occurrences."""
     neighbors: list[Scored]
-    examples: list[str]
+    examples: list[str] = Field(examples=[["a mill on the east bank of the river"]])
     """Typical passages of the corpus, as tokens."""
 
 
 class SensesReply(FromVersion):
-    key: str
+    key: str = Field(examples=["bank"])
     senses: list[Sense]
     """The most common first."""
 
 
 class Disambiguation(FromVersion):
-    key: str
-    sense: int
+    key: str = Field(examples=["bank"])
+    sense: int = Field(examples=[1])
     vector: list[float]
-    probabilities: list[float]
+    probabilities: list[float] = Field(examples=[[0.08, 0.92]])
     """Of each sense, by id. If the version knows no other token of the context, these are the senses' shares."""
 
 

@@ -1,7 +1,7 @@
 """What changed between two versions. Nothing here depends on whether they are aligned."""
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from core.arrays import Floats, Longs
 from core.retraining.matching import leading_pairs, matching_rows
@@ -22,29 +22,29 @@ class _Documented(BaseModel):
 
 
 class KeyList(_Documented):
-    count: int
-    keys: list[str]
+    count: int = Field(examples=[2])
+    keys: list[str] = Field(examples=[["podcast", "emoji"]])
     """The most frequent of them."""
 
 
 class Move(_Documented):
-    key: str
-    shift: float
+    key: str = Field(examples=["cloud"])
+    shift: float = Field(examples=[0.31])
     """How far the cosines to its old neighbours fell, and those to its new ones rose, on average."""
     overlap: float
-    before: list[str]
-    after: list[str]
+    before: list[str] = Field(examples=[["fog", "mist"]])
+    after: list[str] = Field(examples=[["server", "hosting"]])
 
 
 class Diff(_Documented):
     added: KeyList
     removed: KeyList
-    shared: int
-    vocabulary_overlap: float
+    shared: int = Field(examples=[70000])
+    vocabulary_overlap: float = Field(examples=[0.96])
     """The share of the first version's keys that the second has too."""
     compared: int
     """How many of the most frequent shared keys had their neighbours compared."""
-    neighbor_overlap: float | None
+    neighbor_overlap: float | None = Field(examples=[0.55])
     """The mean share of such a key's neighbours that stayed."""
     moved: list[Move]
 
