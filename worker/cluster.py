@@ -64,7 +64,7 @@ def train_on_cluster(
 
 def rounds_an_epoch(params: Params, shards: int) -> int:
     """Shards drift apart between merges, and more shards drift further."""
-    return max(2, ceil(max(20, 2.5 * shards) / params.epochs))
+    return max(2, ceil(max(30, 2.5 * shards) / params.epochs))
 
 
 class Sharded:
