@@ -1,6 +1,7 @@
 """Every failure as the one error object."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from core.errors import Conflict, EmbedloomError, Invalid, NotFound, TooLarge, Unavailable
 from store.disk import disk_full, is_full
+from store.requests.base import NAME
 
 
 class BadRequest(EmbedloomError):
@@ -38,6 +40,7 @@ _STATUS: dict[type[EmbedloomError], int] = {
 }
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 _PROBLEMS_SHOWN = 10
+_UNION_MEMBER = re.compile(r"bool|Gate|Condition|\w+Settings|function-\w+\[.*")  # pydantic puts these in a path
 
 
 class Error(BaseModel):
@@ -77,7 +80,9 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     if isinstance(error.body, bytes):
         message = "The body was not sent as JSON. Use `curl --json`, or set Content-Type: application/json."
         return error_response(Invalid("not_json", message))
-    problems = [_problem(found) for found in error.errors()[:_PROBLEMS_SHOWN]]
+    # An object given for `true or settings` is meant as settings: that it is no boolean goes without saying.
+    relevant = [found for found in error.errors() if found["loc"][-1] != "bool" or not isinstance(found["input"], dict)]
+    problems = [_problem(found) for found in (relevant or error.errors())[:_PROBLEMS_SHOWN]]
     message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
     return error_response(Invalid("invalid_request", message, problems=problems))
 
@@ -85,13 +90,17 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
 def _problem(found: Mapping[str, Any]) -> dict[str, str]:
     place, *path = found["loc"]
     if found["type"] == "json_invalid":
-        return {"field": place, "message": f"not valid JSON at character {path[0]} ({found['ctx']['error']})"}
-    if found["type"] == "extra_forbidden":
+        where = f" at character {path.pop()}" if isinstance(path[-1], int) else ""
+        message = f"not valid JSON{where} ({found['ctx']['error']})"
+    elif found["type"] == "string_pattern_mismatch" and NAME in found["msg"]:
+        message = "a name has 1 to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
+    elif found["type"] == "extra_forbidden":
         message = "unknown field; /docs lists those that exist"
     elif found["type"] == "missing" and not path:
         message = "a JSON body is required; send one with `curl --json`"
     else:
         message = found["msg"].removeprefix("Value error, ")
+    path = [part for part in path if not _UNION_MEMBER.fullmatch(str(part))]
     return {"field": ".".join(str(part)[:100] for part in path) or place, "message": message}
 
 

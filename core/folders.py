@@ -3,16 +3,19 @@
 import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from threading import Lock
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 T = TypeVar("T")
 
 _FIELDS = "fields.json"
+_PARSING = Lock()  # np.load parses a header with `ast`, which in Python 3.11 can fail beside another thread
 
 
 def save(value: Any, folder: Path) -> None:
@@ -28,6 +31,12 @@ def load(kind: type[T], folder: Path) -> T:
     """Map the arrays read-only. A field that the folder lacks takes its default."""
     loaded: T = _load(kind, json.loads((folder / _FIELDS).read_bytes()), folder, "")
     return loaded
+
+
+def map_array(path: Path) -> NDArray[Any]:
+    """Read-only, and as a plain array: the np.memmap subclass slows every small operation."""
+    with _PARSING:
+        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
 
 
 def _save_arrays(value: Any, folder: Path, prefix: str) -> Any:
@@ -46,8 +55,7 @@ def _load(kind: Any, stored: Any, folder: Path, prefix: str) -> Any:
     if stored is None and present is not kind:
         return None
     if getattr(present, "__origin__", None) is np.ndarray:
-        # As a plain array: the np.memmap subclass slows every small operation.
-        return np.asarray(np.load(folder / f"{prefix}npy", mmap_mode="r", allow_pickle=False))
+        return map_array(folder / f"{prefix}npy")
     if isinstance(present, type) and is_dataclass(present):
         hints = get_type_hints(present)
         return present(**{name: _load(hints[name], part, folder, f"{prefix}{name}.") for name, part in stored.items()})

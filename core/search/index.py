@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
+from core.folders import map_array
 from core.limits import usable_cores
 from core.search.effort import Effort, Kind
 from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
@@ -79,7 +80,7 @@ class Index:
         self.vectors = vectors
         self.folder = folder
         self.info = info
-        self.scales: Floats = np.asarray(np.load(folder / _SCALES, mmap_mode="r"))
+        self.scales: Floats = map_array(folder / _SCALES)
 
     @cached_property
     def fast(self) -> "FastScan":

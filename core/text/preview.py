@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import closing
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -69,8 +69,10 @@ def _head(source: Source, reader: Reader, limits: Limits) -> list[list[str]]:
         sorted_head = read_events([source], reader, limits, Counter(), head=True)
         return [line for block in sorted_head for line in _lines(block, reader, limits)]
     with closing(read_blocks(source, reader, limits, Counter())) as blocks:
-        block = next(blocks, None)
-    return [] if block is None else _lines(block, reader, limits)
+        head = list(islice(blocks, 2))
+    if len(head) == 2 and isinstance(head[0], Text) and isinstance(head[1], Text):
+        head[0] = head[0]._replace(utf8=head[0].utf8 + head[1].utf8)  # a last line without its end comes apart
+    return _lines(head[0], reader, limits) if head else []
 
 
 def _lines(block: Block, reader: Reader, limits: Limits) -> list[list[str]]:

@@ -74,7 +74,23 @@ def read_clock(db: "DuckDBPyConnection", table: str, dataset: str, events: Event
             "day or the month comes first. Set events.time_format, such as %d/%m/%Y %H:%M or %m/%d/%Y %H:%M."
         )
         raise Invalid("ambiguous_time", message, dataset=dataset, row=found[0])
+    if not guess and not events.time_format and (example := _could_be_year_first(db, table, fitting[0])):
+        message = (
+            f"The times of {dataset}, such as {example!r}, may have the year first or last. "
+            "Set events.time_format, such as %y/%m/%d or %d/%m/%y."
+        )
+        raise Invalid("ambiguous_time", message, dataset=dataset)
     return fitting[0]
+
+
+def _could_be_year_first(db: "DuckDBPyConnection", table: str, clock: Clock) -> str | None:
+    """A time like 24/01/31, if the events lie closer together with the year first than as `clock` reads them."""
+    sample = _first(db, f"SELECT time FROM {table}")
+    if not (sample and re.match(r"\d\d([-/.])\d\d\1\d\d(?!\d)", sample[0])):
+        return None
+    days = "epoch(try_strptime(left(time, 8), ['%y/%m/%d', '%y-%m-%d', '%y.%m.%d']))"
+    closer = f"count({days}) = count(*) AND max({days}) - min({days}) + 86400 < max({clock.sql}) - min({clock.sql})"
+    return str(sample[0]) if _first(db, f"SELECT {closer} FROM {table}") == (True,) else None
 
 
 def _candidates(db: "DuckDBPyConnection", table: str, dataset: str, events: Events) -> list[Clock]:

@@ -17,7 +17,7 @@ def resolve(params: Params, corpus: Corpus) -> Params:
     if params.algorithm == "glove":
         suited = _for_glove(tokens) | ({"window": 10, "min_count": 2} if events else {})
     else:
-        suited = _for_events(tokens) if events else _for_text(params, tokens)
+        suited = _for_events(params, tokens) if events else _for_text(params, tokens)
     if params.loss == "softmax":  # it takes few, large steps by AdaGrad
         suited |= {"learning_rate": 0.3, "epochs": min(10, suited["epochs"])}
     chosen = dict(params) | suited | {"threads": usable_cores()} | params.model_dump()
@@ -37,7 +37,7 @@ def _for_text(params: Params, tokens: int) -> dict[str, Any]:
     }
 
 
-def _for_events(tokens: int) -> dict[str, Any]:
+def _for_events(params: Params, tokens: int) -> dict[str, Any]:
     return {
         "epochs": min(60, max(5, 25_000_000 // tokens)),
         "sample": 0,
@@ -47,6 +47,8 @@ def _for_events(tokens: int) -> dict[str, Any]:
         "window": 4,
         "damping": 0.5,
         "min_count": 2,
+        # Items that share orders then score as alike, and not only those that share their company.
+        "vectors": "input" if params.loss == "hierarchical" or params.subwords else "average",
     }
 
 

@@ -17,6 +17,8 @@ JSON = {"content-type": "application/json"}
         (JSON, b'{"model": "\xff"}', "UTF-8"),
         (JSON, b"[" * 100_000, "nested"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"dims": 3}}', "params.dims: unknown field"),
+        (JSON, b'{"model": "a", "datasets": ["a"], "promote": {"drop": 3}}', "promote.drop: unknown field"),
+        (JSON, b'{"model": "a b", "datasets": ["a"]}', "model: a name has"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"negative": 0}}', "params.negative"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"sample": NaN}}', "params.sample"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"x_max": 5}}', "x_max does not apply"),

@@ -1,13 +1,12 @@
 """Many workers on one queue."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 pytestmark = pytest.mark.slow
 
-JOBS = int(os.environ.get("FAULT_JOBS", 200))
+JOBS = 200
 
 
 def test_four_workers_run_each_job_once(install):

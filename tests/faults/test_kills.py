@@ -1,6 +1,5 @@
 """SIGKILL, at any moment."""
 
-import os
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +14,14 @@ from tests.services import eventually
 
 pytestmark = pytest.mark.slow
 
-KILLS = int(os.environ.get("FAULT_KILLS", 50))
 
-
-def test_nothing_is_lost_to_kills_at_random_moments(install):
-    site, ledger = install(lease_seconds=1, max_attempts=KILLS + 1, checkpoint_seconds=0)
+@pytest.mark.parametrize(
+    ("backend", "kills"),
+    [("embedded", 20), pytest.param("services", 50, marks=pytest.mark.services)],
+    indirect=["backend"],
+)
+def test_nothing_is_lost_to_kills_at_random_moments(install, kills):
+    site, ledger = install(lease_seconds=1, max_attempts=kills + 1, checkpoint_seconds=0)
     worker, chance = site.start_worker(), random.Random(0)
 
     def traffic():
@@ -35,7 +37,7 @@ def test_nothing_is_lost_to_kills_at_random_moments(install):
         job_seconds = min(sum(job.finished_at - job.started_at for job in map(ledger.wait, submitted)), 2)
 
     with ThreadPoolExecutor(1) as pool:
-        for victim in chance.sample(["api", "worker", "api", "job"] * KILLS, KILLS):
+        for victim in chance.sample(["api", "worker", "api", "job"] * kills, kills):
             if victim == "api":
                 sending = pool.submit(traffic)
                 time.sleep(chance.uniform(0, traffic_seconds))

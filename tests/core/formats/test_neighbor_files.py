@@ -1,12 +1,14 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from core.errors import Invalid
+from core.text.phrases import Phrases
 from tests.core.formats.samples import embedding_of
 
 
@@ -82,3 +84,8 @@ def test_projector_has_a_label_for_each_vector(export, counts, column, values):
     vectors, labels = (archive.read(name).decode().splitlines() for name in named)
     assert np.array_equal(np.loadtxt(vectors, np.float32, delimiter="\t"), embedding.vectors)
     assert labels == [f"key\t{column}", *map("{}\t{}".format, ["red oak", "a%09b", " "], values)]
+
+
+def test_solr_gets_a_learnt_phrase_as_its_words(export):
+    embedding = replace(at_angles({"new_york": 0, "nyc": 5}), phrases=Phrases.of([[("new", "york")]]))
+    assert export("solr", embedding).decode().splitlines() == ["new york => new york, nyc", "nyc => nyc, new york"]

@@ -112,3 +112,10 @@ def test_times_that_cannot_be_read(tmp_path, times, settings, message):
 def test_settings_are_checked_at_submission(settings):
     with pytest.raises(ValidationError):
         Events(item="item", group="user", **settings)
+
+
+def test_a_short_year_that_may_come_first_is_not_guessed(tmp_path):
+    files = {"events.csv": "user,item,time\na,oak,24/02/01\na,elm,24/01/30\n"}
+    with pytest.raises(Invalid, match="year first or last"):
+        encoded(tmp_path, files, events=COLUMNS)
+    assert lines_of(encoded(tmp_path, files, events=COLUMNS | {"time_format": "%y/%m/%d"})) == [["elm", "oak"]]

@@ -32,3 +32,9 @@ def test_events_show_as_sequences(tmp_path):
 def test_the_route_imports_nothing_heavy():
     code = "import sys, app.preview; print({'numba', 'duckdb', 'pyarrow', 'rjieba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_last_line_without_its_end_is_whole(tmp_path):
+    assert preview(source_of(tmp_path, "a.txt", "some new words"), Reader(), Limits()).lines == [
+        ["some", "new", "words"]
+    ]

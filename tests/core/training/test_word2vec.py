@@ -20,7 +20,7 @@ from core.training.word2vec import Word2Vec
 from tests.corpora import corpus_of, planted_topics
 
 CORPUS = corpus_of(planted_topics(topics=3, words=5, lines=30))
-RATE = 1e-4  # so small that the order of a block's steps does not show
+RATE = 5e-4  # the order of a block's steps does not show, and nor does rounding to float32
 
 
 def path_to(tree, key):
