@@ -20,7 +20,8 @@ from core.training.word2vec import Word2Vec
 from tests.corpora import corpus_of, planted_topics
 
 CORPUS = corpus_of(planted_topics(topics=3, words=5, lines=30))
-RATE = 5e-4  # the order of a block's steps does not show, and nor does rounding to float32
+# Small enough that the order of a block's steps does not show, and large enough that rounding to float32 does not.
+RATES = {"skipgram": 1e-4, "cbow": 5e-4}
 
 
 def path_to(tree, key):
@@ -47,9 +48,9 @@ def numpy_step(params, block, noise, inputs, outputs, parts, tree):
         for target, w in pairs:
             right = expit(np.sign(w) * hidden @ outputs[target])
             loss -= abs(w) * np.log(right)
-            output_step[target] += RATE * w * (1 - right) * hidden
+            output_step[target] += params.learning_rate * w * (1 - right) * hidden
             for token in given:
-                np.add.at(input_step, parts(token), RATE * w * (1 - right) * outputs[target])
+                np.add.at(input_step, parts(token), params.learning_rate * w * (1 - right) * outputs[target])
     return loss, input_step, output_step
 
 
@@ -57,11 +58,11 @@ def numpy_step(params, block, noise, inputs, outputs, parts, tree):
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])
 @pytest.mark.parametrize("algorithm", ["skipgram", "cbow"])
 def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
-    random = np.random.default_rng(0)
+    random, rate = np.random.default_rng(0), RATES[algorithm]
     for dim, window, size, negative in (1, 1, 2, 1), (16, 5, 6, 5), (37, 5, 3, 7), (100, 20, 19, 2), (300, 8, 9, 30):
         settings = {"negative": negative} if loss == "negative" else {}
         params = Params(
-            algorithm=algorithm, loss=loss, subwords=subwords, dim=dim, window=window, learning_rate=RATE, **settings
+            algorithm=algorithm, loss=loss, subwords=subwords, dim=dim, window=window, learning_rate=rate, **settings
         )
         rows = np.arange(len(CORPUS.vocabulary), dtype=np.int32)
         trainer = Word2Vec(
@@ -75,7 +76,7 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
         scratch.kept[1] = block[1] = block[0]  # a repeated word
         scratch.ends[1], scratch.noise[:] = size, random.integers(15, size=len(scratch.noise))
 
-        found, _ = train_blocks(trainer._matrix, design, scratch, 1, RATE, trainer._tile)
+        found, _ = train_blocks(trainer._matrix, design, scratch, 1, rate, trainer._tile)
 
         def parts(key, ngrams=ngrams):
             return ngrams.parts[ngrams.ends[key] : ngrams.ends[key + 1]] if ngrams else [key]
