@@ -36,7 +36,7 @@ from core.vocabulary import Keys
 TEST_SETS = {"analogy": "google-analogies.txt", "WS-353": "wordsim353.tsv", "SimLex": "simlex999.tsv", "MEN": "men.tsv"}
 _SHARED = {"dim": 100, "min_count": 5, "threads": usable_cores()}
 _WORD2VEC = _SHARED | {"algorithm": "skipgram", "window": 5, "sample": 1e-4, "epochs": 5, "learning_rate": 0.025}
-_SKIPGRAM = _WORD2VEC | {"negative": 5}
+_SKIPGRAM = _WORD2VEC | {"negative": 5, "ns_exponent": 0.75}
 _CBOW = {"algorithm": "cbow", "learning_rate": 0.05}
 _GLOVE = _SHARED | {"algorithm": "glove", "window": 10, "x_max": 10, "epochs": 15}
 _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+popcnt,+sse4.2"}

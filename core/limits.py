@@ -1,5 +1,6 @@
 """What one job may use. Each field is also an EMBEDLOOM_* setting."""
 
+import ctypes
 import os
 from contextlib import suppress
 from math import ceil
@@ -31,3 +32,9 @@ class Limits(BaseModel):
     max_token_bytes: PositiveInt = 1024
     max_dim: PositiveInt = 8192
     max_job_memory: ByteSize = Field(default_factory=lambda: ByteSize(usable_memory() * 3 // 4))
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what each thread has freed, where the next stage's threads and mappings cannot use it."""
+    with suppress(AttributeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)

@@ -18,6 +18,7 @@ from queue import SimpleQueue
 from types import ModuleType
 
 from core.errors import EmbedloomError
+from core.limits import release_freed_memory
 from core.progress import Progress
 from store import logs
 from store.disk import disk_full, is_full
@@ -54,6 +55,7 @@ def main() -> None:
             _run(store, record, _Reporter(worker))
         gc.collect()
         worker.send(DONE)
+        release_freed_memory()
 
 
 def _listen(worker: Connection, claimed: SimpleQueue[JobRecord]) -> None:

@@ -30,8 +30,9 @@ class Runner:
         with theirs:
             # -P keeps the current folder's own app.py or core/ off the path. In a group of its own, Ctrl-C misses it.
             command = [sys.executable, "-P", "-m", "worker.child", str(theirs.fileno())]
+            environment = {"MALLOC_ARENA_MAX": "2"} | os.environ  # glibc keeps up to 64 MB of freed memory in each
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+                command, env=environment, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
             )
         # Below the API, so that queries stay quick beside a job.
         os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + settings.job_niceness)

@@ -14,7 +14,7 @@ from core import folders
 from core.arrays import Ids
 from core.corpus import Corpus
 from core.errors import Invalid, TooLarge
-from core.limits import Limits
+from core.limits import Limits, release_freed_memory
 from core.progress import Progress, Report, ignore
 from core.source import Source
 from core.text.blocks import Block, Text, check_column, read_blocks, share, token_too_long
@@ -60,6 +60,7 @@ def encode(
     with ThreadPoolExecutor(threads) as pool, closing(reading.blocks(folder)) as blocks:
         tokenised = _in_order(pool, reading.tokenize, blocks, threads)
         deque(_in_order(pool, reading.write, map(reading.number, tokenised), threads), maxlen=0)
+    release_freed_memory()
     tally = reading.tally()
     if not draft.size and part[1] == 1:
         counts = ", ".join(f"{name} {count:,}" for name, count in tally.items())

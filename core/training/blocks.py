@@ -38,6 +38,8 @@ class Design(NamedTuple):
     path_ends: Longs
     paths: Ids
     """Likewise the steps from the root to key k: 2 · node + the child taken. Empty with negative sampling."""
+    top_levels: int
+    """Only one token of each block, in turn, takes so many first steps of its path."""
 
 
 class Scratch(NamedTuple):
@@ -89,7 +91,7 @@ def train_blocks(
             # A CBOW vector predicts only its own token; a skip-gram vector all the others.
             if design.cbow or not first:
                 low, high = (first, min(size, first + len(tile))) if design.cbow else (0, size)
-                targets = _list_true(design, scratch, start, low, high, width)
+                targets = _list_true(design, scratch, start, size, block % size, low, high, width)
                 targets = _list_noise(design, scratch, targets, drawn, design.noise_counts[size], true, width)
             _fill_weights(design.cbow, scratch, first, size, targets, tile)
             loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, limit, tile)
@@ -127,7 +129,9 @@ def _prefetch_lists(ends: Longs, lists: Ids, kept: Ids, start: int, count: int) 
 
 
 @inlined
-def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int, width: int) -> int:
+def _list_true(
+    design: Design, scratch: Scratch, start: int, size: int, chosen: int, low: int, high: int, width: int
+) -> int:
     """As targets, the outputs or paths of the block's tokens from `low` to `high`."""
     targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
     t, weight = unsigned(0), np.float32(1 if design.cbow else design.pair_weight)
@@ -137,7 +141,7 @@ def _list_true(design: Design, scratch: Scratch, start: int, low: int, high: int
             targets[t], signs[t], owners[t] = _output(design, scratch, key) * width, weight, m
             t += unsigned(1)
         else:
-            for at in _span(design.path_ends, key):
+            for at in _span(design.path_ends, key, design.top_levels * (m != chosen)):
                 targets[t] = _output(design, scratch, design.paths[at] >> 1) * width
                 signs[t], owners[t] = -weight if design.paths[at] & 1 else weight, m
                 t += unsigned(1)
