@@ -62,6 +62,7 @@ class Bench:
     chinese: Path
 
     def job(self, kind: str, **body: Any) -> str:
+        self.service.train("warm", "oak elm ash yew\n" * 100)  # after a large job, the worker may start a new process
         return measured(self.service.job_process(), partial(self.service.result, kind, **body))
 
     def train(self, dataset: str, model: str = "other", params: dict[str, Any] | None = None, **body: Any) -> str:
@@ -207,7 +208,6 @@ def run(scale: float, chinese: Path) -> Rows:
     with TemporaryDirectory() as folder, running_service() as service:
         bench = Bench(service, Path(folder), scale, Language(int(200_000 * scale)), chinese)
         Path(folder, "text.txt").write_bytes(bench.language.text(int(5e6 * scale), 50))
-        service.train("warm", "oak elm ash yew\n" * 100)
         for part in training, retraining, evaluation, formats, queries, command_line:
             yield from part(bench)
 

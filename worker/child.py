@@ -54,8 +54,8 @@ def main() -> None:
         with suppress(LeaseLost, Asleep):
             _run(store, record, _Reporter(worker))
         gc.collect()
-        worker.send(DONE)
         release_freed_memory()
+        worker.send(DONE)
 
 
 def _listen(worker: Connection, claimed: SimpleQueue[JobRecord]) -> None:

@@ -37,9 +37,11 @@ def calibrate(index: FastScan, kind: Kind, queries: int) -> tuple[Effort, float]
     reach = _reach_needed(index, tuning, permitted * _LIST_SHARE)
     effort = Effort(reach=reach, candidates=_candidates_needed(index, tuning, reach, permitted * _CANDIDATE_SHARE))
     while effort.candidates <= len(index.vectors) // 16:
-        if 1 - (recall := _recall(index, checking, effort)) <= permitted * _MEASURED_SHARE:
+        recall = _recall(index, checking, effort)
+        if (excess := (1 - recall) / (permitted * _MEASURED_SHARE)) <= 1:
             return effort, recall
-        effort = Effort(reach=round(effort.reach * 1.1 + 1e-3, 3), candidates=ceil(effort.candidates * 1.3))
+        growth = min(4, max(1.3, excess**0.5))
+        effort = Effort(reach=round(effort.reach * growth**0.35 + 1e-3, 3), candidates=ceil(effort.candidates * growth))
     return None
 
 

@@ -12,7 +12,7 @@ from core.params import Params
 
 _EARLY_WEIGHT, _LATE_WEIGHT = 3, 1
 _LATE = 0.4  # of the schedule
-_REUSE = 5  # blocks that a noise key stays for, late in the run; keeping it saves fetching its row
+_REUSE = 8  # blocks that a noise key stays for, late in the run: that saves fetching its row, and varies what it meets
 _WHOLE_VECTORS = 16  # targets are scored in groups, so those that fill the last group are free
 
 

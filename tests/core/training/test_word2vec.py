@@ -32,19 +32,20 @@ def path_to(tree, key):
         key = len(tree) + 1 + node
 
 
-def numpy_step(params, block, noise, inputs, outputs, parts, tree):
+def numpy_step(params, block, noise, inputs, outputs, parts, tree, top_levels):
     """The loss, and the steps of both matrices, one pair at a time."""
     input_step, output_step, loss = np.zeros_like(inputs), np.zeros_like(outputs), 0
     cbow, weight = params.algorithm == "cbow", (params.window + 1) / params.window
     for place, key in enumerate(block):
-        others = np.delete(block, place)
-        given, predicted, weight = (others, [key], 1) if cbow else ([key], others, weight)
+        others = np.delete(np.arange(len(block)), place)
+        given, predicted, weight = (block[others], [place], 1) if cbow else ([key], others, weight)
         hidden = np.mean([inputs[parts(token)].mean(axis=0) for token in given], axis=0)
         if tree is None:
-            pairs = [(true, weight) for true in predicted]
+            pairs = [(block[true], weight) for true in predicted]
             pairs += [(false, -weight * len(predicted) * params.negative / len(noise)) for false in noise]
-        else:  # the trainer numbers nodes from the root
-            pairs = [(len(tree) - 1 - node, weight * turn) for true in predicted for node, turn in path_to(tree, true)]
+        else:  # the trainer numbers nodes from the root, and in the first block the first token takes the top levels
+            paths = [[*path_to(tree, block[true])][::-1][top_levels if true else 0 :] for true in predicted]
+            pairs = [(len(tree) - 1 - node, weight * turn) for path in paths for node, turn in path]
         for target, w in pairs:
             right = expit(np.sign(w) * hidden @ outputs[target])
             loss -= abs(w) * np.log(right)
@@ -68,7 +69,7 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
         trainer = Word2Vec(
             Task(CORPUS.tokens, CORPUS.offsets, rows, CORPUS.vocabulary, params, tmp_path, 2**30, ignore)
         )
-        design, scratch, ngrams = trainer._design, trainer._scratch[0], trainer._ngrams
+        design, scratch, ngrams = trainer._design._replace(top_levels=dim % 3), trainer._scratch[0], trainer._ngrams
         for matrix in trainer.state.values():
             matrix[:] = random.normal(size=matrix.shape) / dim**0.25
         inputs, outputs = (matrix.astype(np.float64) for matrix in trainer.state.values())
@@ -82,7 +83,7 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
             return ngrams.parts[ngrams.ends[key] : ngrams.ends[key + 1]] if ngrams else [key]
 
         noise = scratch.noise[: design.noise_counts[size]]
-        expected, *steps = numpy_step(params, block, noise, inputs, outputs, parts, trainer._tree)
+        expected, *steps = numpy_step(params, block, noise, inputs, outputs, parts, trainer._tree, design.top_levels)
         assert found == pytest.approx(expected, rel=0.02)
         for after, before, step in zip(trainer.state.values(), (inputs, outputs), steps, strict=True):
             np.testing.assert_allclose(after - before, step, atol=0.02 * np.abs(step).max() + 1e-6)
