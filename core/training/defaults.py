@@ -27,10 +27,12 @@ def resolve(params: Params, corpus: Corpus) -> Params:
 def _for_text(params: Params, tokens: int) -> dict[str, Any]:
     # A path or a word's n-grams take several times as long as one row, and learn in fewer passes.
     heavy = params.loss != "negative" or bool(params.subwords)
+    # A long run loses more to the noise of large steps than it gains in progress.
+    gentle = (params.algorithm, params.loss) == ("skipgram", "hierarchical") or not (heavy or tokens < _SMALL)
     return {
         "epochs": _epochs(tokens, 8 if heavy else 20),
         "sample": float(f"{min(1, max(5e-5, _FEWEST_THINNED / tokens)):.2g}"),
-        "learning_rate": 0.025 if (params.algorithm, params.loss) == ("skipgram", "hierarchical") else 0.05,
+        "learning_rate": 0.025 if gentle else 0.05,
         "window": 11 if tokens < _SMALL else 5,  # more pairs from little text
         "negative": 10,
         "ns_exponent": 0.5,

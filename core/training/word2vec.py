@@ -25,9 +25,9 @@ from core.vocabulary import Vocabulary
 
 _CHUNKS_A_CALL = 64  # long enough to hide Python and the merging of hot rows between calls
 _HOT_KEYS, _HOT_NGRAMS = 1024, 8192
-# The tree's top levels split the keys almost at random, so their gradient is mostly noise, and they are stepped so
-# often that a share of their examples is plenty. The levels below them, about so many, get every example.
-_FULL_LEVELS = 8
+# Keys. A large tree's top levels split them almost at random, so a share of their examples is enough, and the rest
+# would only add noise to the hidden vectors.
+_LARGE_TREE = 20_000
 # For one hidden vector at the first rate: about twice its usual Σ |G| at the default rate and window.
 _STEP_LIMIT, _STEP_LIMIT_A_NODE = 0.7, 0.08
 
@@ -106,7 +106,7 @@ class Word2Vec:
         if self._tree is not None:
             path_ends, paths = paths_of(self._tree)
             paths = (2 * size - 3 - paths) ^ 1  # number the nodes from the root, so that the hottest come first
-            top_levels = min(max(0, size.bit_length() - _FULL_LEVELS), int(np.diff(path_ends).min()) - 1)
+            top_levels = int(np.diff(path_ends).min()) - 1 if size > _LARGE_TREE else 0
         limit = _STEP_LIMIT if self._tree is None else _STEP_LIMIT_A_NODE * float(np.log2(size))
         return Design(
             params.algorithm == "cbow",
