@@ -137,6 +137,16 @@ def load_rows(typing: Any, matrix: Any, column: Any, starts: Any, first: Any, pa
 
 
 @intrinsic
+def store_rows(typing: Any, matrix: Any, column: Any, starts: Any, first: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        addresses = _row_addresses(context, builder, signature, args, vector.registers)
+        for register, address in zip(unpack_tuple(builder, args[4]), addresses, strict=True):
+            builder.store(register, address, align=1)
+
+    return types.void(matrix, column, starts, types.intp, vector), emit
+
+
+@intrinsic
 def add_to_rows(typing: Any, matrix: Any, column: Any, starts: Any, first: Any, vector: Any) -> Any:
     """Add a panel where `load_rows` would read it. A row that stands twice gets both registers."""
 

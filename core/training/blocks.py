@@ -1,12 +1,27 @@
 """Word2vec on blocks of tokens: which rows predict which, for each architecture and loss."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats, Ids, Longs
 from core.compiled import inlined, kernel, signed, unsigned
-from core.simd import CACHE_LINE, LANES, ONE, Panel, load, minimum, prefetch, sign_of, splat, store
+from core.simd import (
+    CACHE_LINE,
+    LANES,
+    ONE,
+    Panel,
+    add_products,
+    add_to_rows,
+    load,
+    load_rows,
+    minimum,
+    prefetch,
+    sign_of,
+    splat,
+    store,
+    store_rows,
+)
 from core.training.descent import Step, descend
 
 AHEAD = 2  # blocks between a row's prefetch and its use
@@ -48,6 +63,9 @@ class Scratch(NamedTuple):
     kept: Ids
     ends: Ids
     noise: Ids
+    tokens: Longs
+    token_sinks: Longs
+    """Where each token's vector is read, and where its step is added. In skip-gram, the step's sources and sinks."""
     step: Step
     signs: Floats
     """Each target's weight for the hidden vectors that predict it."""
@@ -56,7 +74,7 @@ class Scratch(NamedTuple):
     private: int
     """The row where its hot inputs start. Its hot outputs follow."""
     spare: int
-    """A row of zeros, followed by two rows for each token of a block."""
+    """A row of zeros, a row that is never read, two for each token with subwords, and two for each in CBOW."""
 
 
 @kernel
@@ -65,7 +83,6 @@ def train_blocks(
 ) -> tuple[float, float]:
     """Step through the blocks in `scratch`. Returns the summed loss, and the weight of the predictions in it."""
     ends, step, width = scratch.ends, scratch.step, matrix.shape[1]
-    composed = design.cbow or len(design.parts) > 0
     loss, predictions, drawn = 0.0, 0.0, signed(0)
     for block in range(blocks):
         start, size = signed(ends[block]), signed(ends[block + 1] - ends[block])
@@ -75,14 +92,11 @@ def train_blocks(
         _prefetch_lists(design.part_ends, design.parts, scratch.kept, ends[later + 1], size)
         _prefetch_lists(design.path_ends, design.paths, scratch.kept, ends[later + 1], size)
         upcoming = _list_upcoming(design, scratch, ends[later], ends[later + 1], drawn, size, width)
-        for m in range(unsigned(size)):
-            own = _input(design, scratch, scratch.kept[unsigned(start) + m])
-            step.sources[m] = (scratch.spare + 1 + 2 * signed(m) if composed else own) * width
-            step.sinks[m] = step.sources[m] + width * composed
-        for m in range(unsigned(size), unsigned(size + len(tile))):
-            step.sources[m] = step.sinks[m] = scratch.spare * width
-        if composed:
-            _compose(matrix, design, scratch, start, size)
+        _place(design, scratch, start, size, tile, width)
+        if len(design.parts):
+            _average_parts(matrix, design, scratch, start, size)
+        if design.cbow:
+            _average_contexts(matrix, scratch, size, tile)
 
         true = 1.0 if design.cbow else design.pair_weight * (size - 1)  # predictions by each hidden vector
         limit = design.step_limit * rate * len(tile) / (size if design.cbow else 1)  # CBOW's steps all reach each token
@@ -96,8 +110,10 @@ def train_blocks(
             _fill_weights(design.cbow, scratch, first, size, targets, tile)
             loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, limit, tile)
 
-        if composed:
-            _distribute(matrix, design, scratch, start, size)
+        if design.cbow:
+            _step_contexts(matrix, scratch, size, tile)
+        if len(design.parts):
+            _step_parts(matrix, design, scratch, start, size)
         predictions += true * size
         drawn += design.fresh_counts[size]
     return loss, predictions
@@ -199,43 +215,67 @@ def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, draw
 
 
 @inlined
-def _compose(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
-    """Fill the sources and clear the sinks. A token is the mean of its rows; CBOW takes the mean of the others."""
-    step, width, zero, share = scratch.step, matrix.shape[1], splat(0, ONE), splat(1 / (size - 1), ONE)
-    for column in range(0, width, LANES):
-        everyone = zero
-        for m in range(unsigned(size)):
-            key = scratch.kept[unsigned(start) + m]
-            if len(design.parts):
-                token = zero
-                for at in _span(design.part_ends, key):
-                    token += load(matrix, _input(design, scratch, design.parts[at]) * width + column, ONE)
-                token *= splat(np.float32(1) / np.float32(design.part_ends[key + 1] - design.part_ends[key]), ONE)
-            else:
-                token = load(matrix, _input(design, scratch, key) * width + column, ONE)
-            everyone += token
-            store(matrix, step.sources[m] + column, token)
-            store(matrix, step.sinks[m] + column, zero)
-        for m in range(unsigned(size * design.cbow)):
-            at = step.sources[m] + column
-            store(matrix, at, (everyone - load(matrix, at, ONE)) * share)
+def _place(design: Design, scratch: Scratch, start: int, size: int, tile: Panel, width: int) -> None:
+    """Say where each token's vector is read and where its step goes, and pad both lists to whole tiles."""
+    for m in range(unsigned(size)):
+        own = _input(design, scratch, scratch.kept[unsigned(start) + m])
+        scratch.tokens[m] = (scratch.spare + 2 + 2 * signed(m) if len(design.parts) else own) * width
+        scratch.token_sinks[m] = scratch.tokens[m] + width * (len(design.parts) > 0)
+    for m in range(unsigned(size), unsigned(size + len(tile))):
+        scratch.tokens[m], scratch.token_sinks[m] = scratch.spare * width, (scratch.spare + 1) * width
 
 
 @inlined
-def _distribute(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
-    """As in word2vec and fastText, each row that went into a hidden vector takes the whole of its step."""
-    sinks, width = scratch.step.sinks, matrix.shape[1]
+def _average_parts(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+    """With subwords, a token's vector is the mean of its rows."""
+    width = matrix.shape[1]
     for column in range(0, width, LANES):
-        everyone = splat(0, ONE)
-        for m in range(unsigned(size * design.cbow)):
-            everyone += load(matrix, sinks[m] + column, ONE)
         for m in range(unsigned(size)):
-            key, own = scratch.kept[unsigned(start) + m], load(matrix, sinks[m] + column, ONE)
-            change = everyone - own if design.cbow else own
-            if len(design.parts):
-                for part in _span(design.part_ends, key):
-                    at = _input(design, scratch, design.parts[part]) * width + column
-                    store(matrix, at, load(matrix, at, ONE) + change)
-            else:
-                at = _input(design, scratch, key) * width + column
+            key, token = scratch.kept[unsigned(start) + m], splat(0, ONE)
+            for at in _span(design.part_ends, key):
+                token += load(matrix, _input(design, scratch, design.parts[at]) * width + column, ONE)
+            token *= splat(np.float32(1) / np.float32(design.part_ends[key + 1] - design.part_ends[key]), ONE)
+            store(matrix, scratch.tokens[m] + column, token)
+            store(matrix, scratch.token_sinks[m] + column, splat(0, ONE))
+
+
+@inlined
+def _step_parts(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+    """As in fastText, each of those rows takes the whole of the token's step."""
+    width = matrix.shape[1]
+    for column in range(0, width, LANES):
+        for m in range(unsigned(size)):
+            change = load(matrix, scratch.token_sinks[m] + column, ONE)
+            for part in _span(design.part_ends, scratch.kept[unsigned(start) + m]):
+                at = _input(design, scratch, design.parts[part]) * width + column
                 store(matrix, at, load(matrix, at, ONE) + change)
+
+
+@inlined
+def _average_contexts(matrix: Floats, scratch: Scratch, size: int, tile: Panel) -> None:
+    """CBOW's hidden vector for a token is the mean of the others."""
+    for column in range(0, matrix.shape[1], LANES):
+        everyone = _sum_rows(matrix, column, scratch.tokens, size, tile)
+        for first in range(0, size, len(tile)):
+            others = (load_rows(matrix, column, scratch.tokens, first, tile) - everyone) * splat(1 / (1 - size), ONE)
+            store_rows(matrix, column, scratch.step.sources, first, others)
+            store_rows(matrix, column, scratch.step.sinks, first, splat(0, tile))
+
+
+@inlined
+def _step_contexts(matrix: Floats, scratch: Scratch, size: int, tile: Panel) -> None:
+    """As in word2vec, each token that went into a hidden vector takes the whole of its step."""
+    for column in range(0, matrix.shape[1], LANES):
+        everyone = _sum_rows(matrix, column, scratch.step.sinks, size, tile)
+        for first in range(0, size, len(tile)):
+            others = (load_rows(matrix, column, scratch.step.sinks, first, tile) - everyone) * splat(-1, ONE)
+            add_to_rows(matrix, column, scratch.token_sinks, first, others)
+
+
+@inlined
+def _sum_rows(matrix: Floats, column: int, rows: Longs, count: int, tile: Panel) -> Any:
+    """The rows that fill the last tile must be zero."""
+    sums = splat(0, ONE)
+    for first in range(0, count, len(tile)):
+        sums = add_products(sums, load_rows(matrix, column, rows, first, tile), splat(1, tile))
+    return sums

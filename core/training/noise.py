@@ -13,6 +13,7 @@ from core.params import Params
 _EARLY_WEIGHT, _LATE_WEIGHT = 3, 1
 _LATE = 0.4  # of the schedule
 _REUSE = 8  # blocks that a noise key stays for, late in the run: that saves fetching its row, and varies what it meets
+_REUSE_WITH_SUBWORDS = 2  # analogies of spelling need more distinct noise
 _WHOLE_VECTORS = 16  # targets are scored in groups, so those that fill the last group are free
 
 
@@ -26,4 +27,5 @@ def noise_counts(params: Params, late: bool) -> tuple[Ids, Ids]:
     owed = np.maximum(sizes - 1, 0) * params.negative * (params.loss == "negative")
     least = -(-owed // (_LATE_WEIGHT if late else _EARLY_WEIGHT))
     counts = np.where(least, least + -(least + sizes) % _WHOLE_VECTORS, 0)
-    return counts.astype(np.int32), (-(-owed // _REUSE)).astype(np.int32)
+    fresh = -(-owed // (_REUSE_WITH_SUBWORDS if params.subwords else _REUSE))
+    return counts.astype(np.int32), fresh.astype(np.int32)

@@ -54,7 +54,7 @@ class Word2Vec:
         # CBOW's tokens share noise, but have little of their paths in common.
         self._tile = ONE * (2 if self._design.cbow and self._tree is not None else 6)
 
-        own = 4 * hot + 1 + 2 * (params.window + 1)
+        own = 4 * hot + 2 + 4 * (params.window + 1 + len(self._tile))
         self._matrix = aligned_zeros(inputs + outputs + self._threads * own, _padded(params.dim))
         rows = self._matrix[: inputs + outputs, : params.dim]
         self.state = {"input": rows[:inputs], "output": rows[inputs:]}
@@ -68,7 +68,7 @@ class Word2Vec:
             ngrams = most_ngrams(vocabulary.keys, settings)
             rows, tables = rows + min(ngrams, settings.buckets) + len(vocabulary), tables + 32 * ngrams
         rows += params.threads * (
-            min(4 * (_HOT_NGRAMS if settings else _HOT_KEYS), len(vocabulary)) + 2 * params.window
+            min(4 * (_HOT_NGRAMS if settings else _HOT_KEYS), len(vocabulary)) + 4 * params.window
         )
         return 4 * rows * _padded(params.dim) + tables + params.threads * params.window * params.negative * 100
 
@@ -139,12 +139,15 @@ class Word2Vec:
         noise = int(design.noise_counts.max()) + 2 * LANES
         targets = block * path + noise
         lengths = block + tile, block + tile, targets, targets + block * parts
-        sources, sinks, rows, upcoming = (aligned_zeros(2 * length).view(np.int64) for length in lengths)
+        tokens, token_sinks, rows, upcoming = (aligned_zeros(2 * length).view(np.int64) for length in lengths)
+        spare, sources, sinks = private + 4 * design.hot, tokens, token_sinks
+        if design.cbow:
+            sources, sinks = (spare + 2 + 2 * block + np.arange(2 * len(tokens))).reshape(2, -1) * self._matrix.shape[1]
         step = Step(sources, sinks, rows, aligned_zeros(targets * tile), aligned_zeros(targets * tile), upcoming)
         kept, ends = np.zeros((2, LONGEST_CHUNK + 1), np.int32)
         drawn = np.zeros(LONGEST_CHUNK * design.negative + (AHEAD + 1) * noise, np.int32)
         signs, owners = aligned_zeros(2, targets)
-        return Scratch(kept, ends, drawn, step, signs, owners, private, private + 4 * design.hot)
+        return Scratch(kept, ends, drawn, tokens, token_sinks, step, signs, owners, private, spare)
 
 
 def _padded(dim: int) -> int:
