@@ -107,7 +107,7 @@ def training(bench: Bench) -> Rows:
     yield "upload the text", bench.api(partial(service.upload, "text.txt", bench.folder / "text.txt"))
     yield "preview", bench.api(lambda: checked(service.client.post("/v1/datasets/text.txt/preview", json={})))
     yield "skip-gram, every key kept", bench.train("text.txt", "m")
-    for title, params in {
+    variants: dict[str, dict[str, Any]] = {
         "skip-gram, `min_count` 5": {},
         "… dim 7": {"dim": 7},
         "… dim 257": {"dim": 257},
@@ -116,7 +116,8 @@ def training(bench: Bench) -> Rows:
         "full softmax, 2,000 keys": {"loss": "softmax", "max_vocab": 2000},
         "subwords": {"subwords": True},
         "GloVe": {"algorithm": "glove"},
-    }.items():
+    }
+    for title, params in variants.items():
         yield title, bench.train("text.txt", params=thinned | params)
         bench.forget()
     yield "phrases", bench.train("text.txt", params=thinned, reader={"phrases": True}, align=False)
@@ -170,7 +171,7 @@ def queries(bench: Bench) -> Rows:
     dataset = bench.service.upload("stock.csv", f"key,category,in_stock\n{stock}")
     yield "attributes from a table", bench.post("m/attributes", dataset=dataset)
     yield "the first `where`", bench.get("m/neighbors", key=a, where='{"category": 3}')
-    for title, (call, query) in {
+    calls: dict[str, tuple[str, dict[str, Any]]] = {
         "neighbours": ("neighbors", {"key": a}),
         "… exact": ("neighbors", {"key": a, "exact": True}),
         "… `where` keeps 2%": ("neighbors", {"key": a, "where": json.dumps({"category": 7})}),
@@ -179,7 +180,8 @@ def queries(bench: Bench) -> Rows:
         "contexts": ("contexts", {"key": a}),
         "senses": ("senses", {"key": a}),
         "vocabulary by prefix": ("vocabulary", {"prefix": a[:2]}),
-    }.items():
+    }
+    for title, (call, query) in calls.items():
         bench.get(f"m/{call}", **query)
         yield title, bench.get(f"m/{call}", **query)
     texts = [" ".join(words) for words in bench.language.words(1000, 20)]

@@ -41,6 +41,8 @@ class Graph:
             admitted &= embedding.counts >= options.min_count
         self.rows = np.flatnonzero(admitted)
         self._allowed = None if admitted.all() else admitted
+        # The index would read every code to find a minority, which for many queries is far slower than a product.
+        self._exact = options.exact or len(self.rows) <= len(admitted) / 2
 
     def batches(self, step: int) -> list[Longs]:
         """At least one, though it may be empty."""
@@ -52,7 +54,7 @@ class Graph:
         hits = Hits(np.full((len(rows), options.k), -1), np.zeros((len(rows), options.k), np.float32))
         if (directed := vectors.any(axis=1)).any():
             hits.rows[directed], hits.scores[directed] = self.version.index.search(
-                vectors[directed], options.k, exclude=rows[directed, None], allowed=self._allowed, exact=options.exact
+                vectors[directed], options.k, exclude=rows[directed, None], allowed=self._allowed, exact=self._exact
             )
         hits.rows[hits.scores.clip(-1, 1) < options.min_score] = -1
         return hits
