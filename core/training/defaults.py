@@ -7,6 +7,7 @@ from core.limits import usable_cores
 from core.params import Params
 
 _SMALL = 4_000_000  # tokens
+_LONG = 150_000_000  # tokens × epochs
 _FEWEST_THINNED = 100  # a key that occurs less often is never thinned, however small the corpus
 
 
@@ -27,10 +28,11 @@ def resolve(params: Params, corpus: Corpus) -> Params:
 def _for_text(params: Params, tokens: int) -> dict[str, Any]:
     # A path or a word's n-grams take several times as long as one row, and learn in fewer passes.
     heavy = params.loss != "negative" or bool(params.subwords)
+    epochs = params.epochs if "epochs" in params.model_fields_set else _epochs(tokens, 8 if heavy else 20)
     # A long run loses more to the noise of large steps than it gains in progress.
-    gentle = (params.algorithm, params.loss) == ("skipgram", "hierarchical") or not (heavy or tokens < _SMALL)
+    gentle = (params.algorithm, params.loss) == ("skipgram", "hierarchical") or (tokens * epochs > _LONG and not heavy)
     return {
-        "epochs": _epochs(tokens, 8 if heavy else 20),
+        "epochs": epochs,
         "sample": float(f"{min(1, max(5e-5, _FEWEST_THINNED / tokens)):.2g}"),
         "learning_rate": 0.025 if gentle else 0.05,
         "window": 11 if tokens < _SMALL else 5,  # more pairs from little text
