@@ -27,8 +27,15 @@ from core.training.train import train
 from worker.cluster import Round, rounds_an_epoch, train_on_cluster
 from worker.cluster_shard import Reading
 
-_SETTINGS = {"dim": 100, "window": 5, "negative": 5, "sample": 1e-4, "epochs": 5}
-_SETTINGS |= {"ns_exponent": 0.75, "learning_rate": 0.05}
+_SETTINGS = {
+    "dim": 100,
+    "window": 5,
+    "negative": 5,
+    "sample": 1e-4,
+    "epochs": 5,
+    "ns_exponent": 0.75,
+    "learning_rate": 0.05,
+}
 _TOKENS, _KEYS = 1_000_000_000, 1_000_000
 _BYTES_A_SECOND = 1.25e9  # 10 Gbit/s
 

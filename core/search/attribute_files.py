@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
@@ -109,7 +108,6 @@ class AttributeFile:
         raise Invalid("ambiguous_column", message, dataset=self._table.source.name, column=name)
 
 
-@lru_cache(4096)  # cells repeat
 def _shape(cell: str, separator: str) -> str | None:
     cell = cell.strip().lower()
     if cell in _MISSING:

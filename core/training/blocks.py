@@ -105,7 +105,7 @@ def train_blocks(
             # A CBOW vector predicts only its own token; a skip-gram vector all the others.
             if design.cbow or not first:
                 low, high = (first, min(size, first + len(tile))) if design.cbow else (0, size)
-                targets = _list_true(design, scratch, start, size, block % size, low, high, width)
+                targets = _list_true(design, scratch, start, block % size, low, high, width)
                 targets = _list_noise(design, scratch, targets, drawn, design.noise_counts[size], true, width)
             _fill_weights(design.cbow, scratch, first, size, targets, tile)
             loss += descend(matrix, step, first, targets, 0 if first else upcoming, rate, limit, tile)
@@ -145,10 +145,8 @@ def _prefetch_lists(ends: Longs, lists: Ids, kept: Ids, start: int, count: int) 
 
 
 @inlined
-def _list_true(
-    design: Design, scratch: Scratch, start: int, size: int, chosen: int, low: int, high: int, width: int
-) -> int:
-    """As targets, the outputs or paths of the block's tokens from `low` to `high`."""
+def _list_true(design: Design, scratch: Scratch, start: int, chosen: int, low: int, high: int, width: int) -> int:
+    """As targets, the outputs or paths of the block's tokens from `low` to `high`. `chosen` takes the top levels."""
     targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
     t, weight = unsigned(0), np.float32(1 if design.cbow else design.pair_weight)
     for m in range(low, high):
