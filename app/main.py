@@ -11,14 +11,15 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app import aliases, datasets, diff, errors, exports, health, jobs, keys, models, openapi, preview, senses
-from app.catalog import Catalog
+from app import errors, openapi
 from app.console import routes as console
-from app.gateway import Gateway
-from app.model_cache import ModelCache
-from app.queries import routes as queries
-from app.queries.shortcut import Shortcut
-from app.waiting import JobWaiters
+from app.middleware.gateway import Gateway
+from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, senses
+from app.routes.queries import routes as queries
+from app.routes.queries.shortcut import Shortcut
+from app.state.model_cache import ModelCache
+from app.state.registry_cache import RegistryCache
+from app.state.waiting import JobWaiters
 from store import logs
 from store.settings import Settings
 from store.store import Store
@@ -28,14 +29,14 @@ def create_app() -> ASGIApp:
     """Called in each API process, once the database is migrated."""
     logs.configure()
     store = Store(Settings())
-    catalog = Catalog(store.database)
+    registry_cache = RegistryCache(store.database)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.job_waiters.close_on_signals()
-        await catalog.refresh()
+        await registry_cache.refresh()
         await asyncio.to_thread(store.cache.clear_abandoned)
-        following = asyncio.create_task(catalog.follow())
+        following = asyncio.create_task(registry_cache.follow())
         async with queries.router.lifespan_context(app):
             # After starting, which it would slow, and before the first query, which would wait for FAISS.
             Thread(target=import_module, args=("core.search.fastscan",)).start()
@@ -52,9 +53,9 @@ def create_app() -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.settings, app.state.store, app.state.catalog = store.settings, store, catalog
+    app.state.settings, app.state.store, app.state.registry_cache = store.settings, store, registry_cache
     app.state.job_waiters = JobWaiters(store.database)
-    app.state.models = ModelCache(store, catalog)
+    app.state.models = ModelCache(store, registry_cache)
     errors.install(app)
     # Flat, with the queries first: routes are tried in turn, and an included router costs every request some time.
     modules = (queries, datasets, preview, jobs, models, aliases, exports, diff, senses, keys, health, console)
@@ -62,4 +63,4 @@ def create_app() -> ASGIApp:
     app.add_middleware(Shortcut, routes=queries.router.routes)
     generate = app.openapi
     app.openapi = lambda: openapi.complete(generate())  # type: ignore[method-assign]
-    return Gateway(app, store.settings, catalog)
+    return Gateway(app, store.settings, registry_cache)

@@ -77,7 +77,7 @@ def command(*arguments: str, log: Path, **settings: object) -> Iterator[tuple[su
     settings = dict.fromkeys(_NEVER_INHERITED, "") | settings
     environment = os.environ | {f"EMBEDLOOM_{name.upper()}": str(value) for name, value in settings.items()}
     environment["PYTHONPATH"] = str(_ROOT)
-    words = [sys.executable, "-P", "-m", "app.cli", *arguments]
+    words = [sys.executable, "-P", "-m", "embedloom.cli", *arguments]
     with (
         log.open("a") as errors,
         subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, stderr=errors, text=True) as process,

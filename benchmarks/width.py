@@ -89,7 +89,7 @@ class Bench:
         """The client's own memory."""
         environment = os.environ | {"EMBEDLOOM_URL": self.service.url}
         process = psutil.Popen(
-            [sys.executable, "-m", "app.cli", *map(str, words)], env=environment, stdout=DEVNULL, stderr=DEVNULL
+            [sys.executable, "-m", "embedloom.cli", *map(str, words)], env=environment, stdout=DEVNULL, stderr=DEVNULL
         )
         cell = measured(process, process.communicate)
         if process.returncode:

@@ -18,6 +18,9 @@ class Progress(BaseModel):
 # Cheap enough to call many times a second. An exception that it raises stops the work.
 Report = Callable[[Progress], None]
 
+# Told the share of some work that is done. It is called on the caller's thread; if it raises, the work stops.
+Tick = Callable[[float], None]
+
 
 def ignore(progress: Progress) -> None:
     """The `Report` of a caller who is not watching."""

@@ -30,21 +30,21 @@ REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 CACHE_LINE = 16  # floats
 
 # A panel's size travels as the length of a tuple, so that a kernel which takes one is compiled for that size.
-Panel = tuple[int, ...]
-ONE: Panel = (0,)
+VectorShape = tuple[int, ...]
+ONE_REGISTER: VectorShape = (0,)
 
 _INT = ir.IntType(32)
 _INTS, _FLOATS = ir.VectorType(_INT, LANES), ir.VectorType(ir.FloatType(), LANES)
-_SQUARE = ONE * LANES
+_SQUARE = ONE_REGISTER * LANES
 _HUGE_PAGE = 2 << 20
 
 
-def panel_for(dim: int, live_panels: int) -> tuple[Panel, int]:
+def panel_for(dim: int, live_panels: int) -> tuple[VectorShape, int]:
     """The panel to cut rows into when `live_panels` must stay in registers, and the padded width of a row."""
     vectors = -(-dim // LANES)
     panels = -(-vectors // ((REGISTERS - 2) // live_panels))
     size = -(-vectors // panels)
-    return ONE * size, panels * size * LANES
+    return ONE_REGISTER * size, panels * size * LANES
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -313,7 +313,7 @@ def log2(typing: Any, x: Any) -> Any:
 @inlined
 def dot_lanes(a: Any, b: Any) -> Any:
     """One register whose lanes sum to the dot product of two panels."""
-    return add_products(splat(0, ONE), a, b)
+    return add_products(splat(0, ONE_REGISTER), a, b)
 
 
 @inlined

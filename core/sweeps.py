@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_TRIALS = 1000
 FRACTION = "fraction"  # of the corpus: the one setting that is not in Params
 
-Settings = dict[str, Any]
+TrialSettings = dict[str, Any]
 Choices = Annotated[list[Any], Field(min_length=1, max_length=MAX_TRIALS)]
 Grid = Annotated[dict[str, Choices], Field(min_length=1)]
 
@@ -63,7 +63,7 @@ class Search(Schema):
         return self
 
 
-def apply(settings: Settings, base: Params) -> tuple[Params, float]:
+def apply(settings: TrialSettings, base: Params) -> tuple[Params, float]:
     """One trial's params and fraction. What does not apply to its algorithm and loss is left out, so that one sweep
     can compare several."""
     merged = base.model_dump() | settings
@@ -79,14 +79,14 @@ def apply(settings: Settings, base: Params) -> tuple[Params, float]:
         raise ValueError(f"the settings {settings} cannot be trained ({problem})") from None
 
 
-def applicable(settings: Settings, base: Params) -> Settings:
+def applicable(settings: TrialSettings, base: Params) -> TrialSettings:
     ignored = apply(settings, base)[0].inapplicable
     return {name: value for name, value in settings.items() if name not in ignored}
 
 
-def grid_points(grids: Sequence[Grid], base: Params) -> list[Settings]:
+def grid_points(grids: Sequence[Grid], base: Params) -> list[TrialSettings]:
     """Every combination within each grid. Those that come to the same training run count once."""
-    points: dict[tuple[str, float], Settings] = {}
+    points: dict[tuple[str, float], TrialSettings] = {}
     for grid in grids:
         for values in product(*grid.values()):
             settings = dict(zip(grid, values, strict=True))
@@ -95,7 +95,7 @@ def grid_points(grids: Sequence[Grid], base: Params) -> list[Settings]:
     return list(points.values())
 
 
-def edge_points(search: Search, base: Params) -> list[Settings]:
+def edge_points(search: Search, base: Params) -> list[TrialSettings]:
     """Each choice and each end of a range, with each algorithm and loss of the search that it can be trained with."""
     edges = {name: [v.low, v.high] if isinstance(v, Range) else v for name, v in search.space.items()}
     methods = [
@@ -113,7 +113,7 @@ def edge_points(search: Search, base: Params) -> list[Settings]:
     return points
 
 
-def suggest(search: Search, base: Params, tried: Sequence[tuple[Settings, float | None]]) -> list[Settings]:
+def suggest(search: Search, base: Params, tried: Sequence[tuple[TrialSettings, float | None]]) -> list[TrialSettings]:
     """The next round, given each earlier trial's objective; empty when the search is over.
 
     The study is rebuilt each time, so a sweep that sleeps between rounds keeps no state but its trials.
@@ -135,7 +135,7 @@ def suggest(search: Search, base: Params, tried: Sequence[tuple[Settings, float 
         )
 
     wanted = min(search.trials - len(tried), max(search.parallel, random_trials - len(tried)))
-    seen, fresh = [settings for settings, _ in tried], list[Settings]()
+    seen, fresh = [settings for settings, _ in tried], list[TrialSettings]()
     for attempt in range(200 * wanted):
         if attempt == 10 * wanted:  # it keeps suggesting what was tried, or what cannot be trained
             study.sampler = optuna.samplers.RandomSampler(search.seed + len(tried))

@@ -62,7 +62,7 @@ class Database:
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
-        self.bell = _shared_bytes(settings.data_dir / "embedloom.bell")
+        self.change_token = _shared_bytes(settings.data_dir / "embedloom.bell")
         """Changes whenever a process on this host commits a `write`. Looking at it costs far less than a query."""
 
     @contextmanager
@@ -92,7 +92,7 @@ class Database:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
             connection.exec_driver_sql("COMMIT")
-        self.bell[:] = os.urandom(len(self.bell))
+        self.change_token[:] = os.urandom(len(self.change_token))
 
 
 class Polling:
@@ -101,11 +101,11 @@ class Polling:
     GLANCE_SECONDS = 0.005
 
     def __init__(self, database: Database, seconds: float) -> None:
-        self._bell, self._seconds = database.bell, seconds
+        self._change_token, self._seconds = database.change_token, seconds
         self._heard, self._asked_at = b"", 0.0
 
     def is_due(self) -> bool:
-        rung, now = self._bell[:], time.monotonic()
+        rung, now = self._change_token[:], time.monotonic()
         if rung == self._heard and now < self._asked_at + self._seconds:
             return False
         self._heard, self._asked_at = rung, now

@@ -29,7 +29,7 @@ NOT_FOR_A_TEST = re.compile(r"embedloom (serve|worker)|\b(docker|git|pip|pipx|py
 # until no job is left.
 PRELUDE = """
 set -euo pipefail
-embedloom() { "$PYTHON" -P -m app.cli "$@" || exit; }
+embedloom() { "$PYTHON" -P -m embedloom.cli "$@" || exit; }
 curl() {
   command curl -q -sS --fail-with-body --noproxy '*' --connect-to "::${EMBEDLOOM_URL#http://}" "$@" || exit
   while [[ $(command curl -q -s --noproxy '*' "$EMBEDLOOM_URL/v1/jobs") == *'"finished_at":null'* ]]; do sleep 0.2; done

@@ -27,7 +27,7 @@ from store.leases import LeaseLost
 from store.requests.kinds import KINDS
 from store.settings import Settings
 from store.store import Store
-from worker.context import Asleep, Job
+from worker.context import Job, WaitingForChildren
 from worker.runner import DONE, out_of_memory
 from worker.warming import warm_up
 
@@ -51,7 +51,7 @@ def main() -> None:
         gc.freeze()  # what has lasted this long is libraries and kernels, which later collections need not walk
         record = claimed.get()
         logs.context.set({"job_id": record.id})
-        with suppress(LeaseLost, Asleep):
+        with suppress(LeaseLost, WaitingForChildren):
             _run(store, record, _Reporter(worker))
         gc.collect()
         release_freed_memory()

@@ -13,24 +13,24 @@ from core.arrays import Longs
 from core.embedding import Embedding, Weights
 from core.errors import TooLarge
 from core.params import Params
-from core.progress import Progress, Report, ignore
+from core.progress import Progress, Report, Tick, ignore
 from core.subwords import Subwords
 from core.training import merging
 from core.training.cooccurrence import bands_of
 from core.training.glove import spare_memory, stripes_for
 from core.training.train import Checkpoints, Trained, train, trainer_for
-from core.training.trainer import Task, Tick
+from core.training.trainer import TrainingTask
 from core.vocabulary import Vocabulary
 from worker.cluster_corpus import encode_missing, outline
 from worker.cluster_hosts import Hosts, connected
-from worker.cluster_shard import Lap, Reading, Shard
+from worker.cluster_shard import Reading, RoundStats, Shard
 
 _MEMORY_SHARE = 0.7  # of a Dask worker's limit; it pauses at 0.8
 
 
 @dataclass(frozen=True)
 class Round:
-    laps: list[Lap]
+    laps: list[RoundStats]
     merged_bytes: int
     """What each machine received."""
 
@@ -71,7 +71,7 @@ class Sharded:
     """The job keeps a copy of the model as of the last round, from which any shard can be rebuilt."""
 
     def __init__(
-        self, task: Task, hosts: Hosts, reading: Reading, ids: list[Longs], observe: Callable[[Round], object]
+        self, task: TrainingTask, hosts: Hosts, reading: Reading, ids: list[Longs], observe: Callable[[Round], object]
     ) -> None:
         self._hosts, self._reading, self._observe = hosts, reading, observe
         self._rows = [task.rows[part] for part in ids]
@@ -97,7 +97,7 @@ class Sharded:
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         rounds = rounds_an_epoch(self._task.params, len(self._hosts.places))
-        laps: list[Lap] = []
+        laps: list[RoundStats] = []
         for number, span in enumerate(pairwise(np.linspace(start, stop, rounds + 1).tolist())):
             tick(number / rounds)
             laps += self._hosts.retrying(partial(self._round, *span), self._repair, partial(tick, number / rounds))
@@ -106,7 +106,7 @@ class Sharded:
     def result(self) -> tuple[Weights, Subwords | None]:
         return self._copy.result()
 
-    def _round(self, start: float, stop: float) -> list[Lap]:
+    def _round(self, start: float, stop: float) -> list[RoundStats]:
         """Each worker merges an equal part of the rows, so no machine's traffic grows with their number."""
         hosts = self._hosts
         mergers = {address: place for place, address in hosts.addresses.items()}.values()

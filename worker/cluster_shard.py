@@ -18,11 +18,11 @@ from core.text.phrases import Phrases
 from core.text.reader import Reader
 from core.training import cooccurrence, merging
 from core.training.cooccurrence import Counts
-from core.training.cooccurrence_shelf import Shelf, Shelved
 from core.training.glove import Glove, count_for
 from core.training.merging import Changes, State
+from core.training.spill import Spilled, SpillStore
 from core.training.train import trainer_for
-from core.training.trainer import Task, Trainer
+from core.training.trainer import Trainer, TrainingTask
 from core.vocabulary import Vocabulary
 
 
@@ -48,7 +48,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Lap:
+class RoundStats:
     """One shard's share of a round. Seconds are the CPU time of its worker."""
 
     loss: float
@@ -61,18 +61,18 @@ class Lap:
 
 class Shard:
     _corpus: Corpus
-    _task: Task
+    _task: TrainingTask
     _trainer: Trainer
     _base: State
     """The model as all shards had it when the round began."""
-    _lap: Lap
+    _lap: RoundStats
 
     def __init__(self) -> None:
         self._temporary = TemporaryDirectory(prefix="embedloom-", dir=get_worker().local_directory)
         self._folder = Path(self._temporary.name)
-        self._disk = Shelf(self._folder, memory=0)
-        self._counted: dict[range, Shelved[Counts]] = {}
-        self._owned: dict[range, Shelved[Counts]] = {}
+        self._disk = SpillStore(self._folder, memory=0)
+        self._counted: dict[range, Spilled[Counts]] = {}
+        self._owned: dict[range, Spilled[Counts]] = {}
 
     def is_encoded(self) -> bool:
         return hasattr(self, "_corpus")
@@ -97,7 +97,7 @@ class Shard:
         corpus = self._corpus
         return Part(corpus.vocabulary, corpus.lines, corpus.reader, corpus.phrases, corpus.tally)
 
-    def accept(self, task: Task, rows: Ids, shard: int) -> None:
+    def accept(self, task: TrainingTask, rows: Ids, shard: int) -> None:
         tokens, offsets = self._corpus.tokens, self._corpus.offsets
         self._task = replace(task, tokens=tokens, offsets=offsets, rows=rows, scratch=self._folder, shard=shard)
 
@@ -128,7 +128,7 @@ class Shard:
         trained = time.process_time()
         changes = [merging.changes_since(self._base, self._trainer.state, part, parts) for part in range(parts)]
         sent = sum(map(merging.size_of, changes))
-        self._lap = Lap(loss, examples, trained - started, time.process_time() - trained, sent)
+        self._lap = RoundStats(loss, examples, trained - started, time.process_time() - trained, sent)
         return changes
 
     def merge(self, *shards: Changes) -> Changes:
@@ -137,7 +137,7 @@ class Shard:
         self._charge(started)
         return merged
 
-    def apply(self, *parts: Changes) -> Lap:
+    def apply(self, *parts: Changes) -> RoundStats:
         started = time.process_time()
         for changes in parts:
             merging.apply(changes, self._base, self._trainer.state)

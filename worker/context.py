@@ -26,7 +26,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class Asleep(BaseException):
+class WaitingForChildren(BaseException):
     """Unwinds a job that has handed work to its children."""
 
 
@@ -66,7 +66,7 @@ class Job:
 
     def version(self, ref: str) -> Published:
         """One of the request's `refs()`, as it was at submission."""
-        return self._patiently(lambda: open_published(self._store, self._record.pins.versions[ref]))
+        return self._retry_during_outage(lambda: open_published(self._store, self._record.pins.versions[ref]))
 
     def live(self, model: str) -> Published | None:
         """The model's live version as of now. It is pinned from now on, or it might be deleted while it is read."""
@@ -99,18 +99,18 @@ class Job:
 
     def save_checkpoint(self, folder: Path) -> None:
         """Store a flat folder in place of the last one. Its files may be deleted afterwards, but not written to."""
-        blob = self._patiently(lambda: checkpoints.save(self._store, folder, self.id))
+        blob = self._retry_during_outage(lambda: checkpoints.save(self._store, folder, self.id))
         replaced = self._read(lambda connection: jobs.get(connection, self.id)).checkpoint
         self.write(lambda connection: self.lease.update(connection, checkpoint=blob))
         if replaced:
-            self._patiently(lambda: self._store.blobs.delete(replaced))
+            self._retry_during_outage(lambda: self._store.blobs.delete(replaced))
 
     def load_checkpoint(self, job_id: str | None = None) -> Path | None:
         """The last folder, if it is whole, that this job saved or that one of its children did. Read-only."""
         blob = self._read(lambda connection: jobs.get(connection, job_id or self.id)).checkpoint
         if blob is None:
             return None
-        return self._patiently(lambda: self._held.enter_context(checkpoints.opened(self._store, blob)))
+        return self._retry_during_outage(lambda: self._held.enter_context(checkpoints.opened(self._store, blob)))
 
     def children(self) -> list[jobs.JobRecord]:
         """The jobs that this one has spawned, in order. All have ended."""
@@ -129,7 +129,7 @@ class Job:
             self.lease.sleep(connection, progress=self._progress)
 
         self.write(hand_over)
-        raise Asleep
+        raise WaitingForChildren
 
     def publish(
         self,
@@ -144,7 +144,7 @@ class Job:
         model's only version. What it returns joins the result; if that has `"live": True`, the version becomes live.
         """
         self.report(Progress(stage="publishing"))
-        blob = self._patiently(lambda: self._store.put("versions", version.folder, self.id))
+        blob = self._retry_during_outage(lambda: self._store.put("versions", version.folder, self.id))
 
         def commit(connection: Connection) -> dict[str, Any]:
             first = not registry.read_models(connection, model)
@@ -170,10 +170,10 @@ class Job:
                 self.lease.check(connection)
                 return change(connection)
 
-        return self._patiently(fenced)
+        return self._retry_during_outage(fenced)
 
     def _open(self, dataset: datasets.Dataset) -> Source:
-        return self._patiently(lambda: self._held.enter_context(datasets.opened(self._store, dataset)))
+        return self._retry_during_outage(lambda: self._held.enter_context(datasets.opened(self._store, dataset)))
 
     def _succeed(self, connection: Connection, result: dict[str, Any]) -> dict[str, Any]:
         result = self.result | result
@@ -186,9 +186,9 @@ class Job:
             with self._store.database.connect() as connection:
                 return query(connection)
 
-        return self._patiently(connected)
+        return self._retry_during_outage(connected)
 
-    def _patiently(self, step: Callable[[], T]) -> T:
+    def _retry_during_outage(self, step: Callable[[], T]) -> T:
         """Wait out an outage, rather than lose the work done so far."""
         deadline = time.monotonic() + self.settings.outage_seconds
         while True:

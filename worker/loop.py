@@ -30,7 +30,7 @@ def work(store: Store, stop: threading.Event) -> None:
     runner = Runner(store.settings)
     threading.Thread(target=_keep_tidy, args=(store, stop), daemon=True).start()
     polling = Polling(store.database, _CLAIM_SECONDS)
-    record, lease_seconds, calm_at = None, store.settings.lease_seconds, 0.0
+    record, lease_seconds, takeover_after = None, store.settings.lease_seconds, 0.0
     try:
         while not stop.is_set():
             if record is None and not polling.is_due():
@@ -41,14 +41,14 @@ def work(store: Store, stop: threading.Event) -> None:
                     runner.kill()
                     store.cache.clear_abandoned()
                     runner = Runner(store.settings)
-                if record := leases.claim(store.database, lease_seconds, take_over=time.monotonic() > calm_at):
+                if record := leases.claim(store.database, lease_seconds, take_over=time.monotonic() > takeover_after):
                     runner = runner if runner.exit_code is None else Runner(store.settings)
                     _attend(store, record, runner, stop)
             except Exception as error:
                 log.warning("The worker will try again: %s", error, exc_info=not isinstance(error, Unavailable))
                 stop.wait(1)
                 # In an outage no worker can renew its lease, so each gets the time to do so before it loses its job.
-                calm_at = time.monotonic() + lease_seconds
+                takeover_after = time.monotonic() + lease_seconds
             finally:
                 logs.context.set(None)
     finally:

@@ -63,7 +63,7 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     )
     rotation = procrustes(new, old)
     if _WORTH_UNTYING[0] < cosine < _WORTH_UNTYING[1]:
-        rotation = _untie(rotation, new, old, embedding.vectors, new_rows)
+        rotation = _refine_top_hits(rotation, new, old, embedding.vectors, new_rows)
     return rotated(embedding, rotation), fit
 
 
@@ -72,7 +72,7 @@ def procrustes(source: Floats, target: Floats) -> Floats:
     return _nearest_rotation(source.T @ target)
 
 
-def _untie(rotation: Floats, new: Floats, old: Floats, vectors: Floats, rows: Longs) -> Floats:
+def _refine_top_hits(rotation: Floats, new: Floats, old: Floats, vectors: Floats, rows: Longs) -> Floats:
     """Adjust the rotation so that a frequent key's old vector finds that key, and not a near tie such as the next year.
 
     Least squares takes no notice of which key comes first. So, as a perceptron does, each round adds the difference

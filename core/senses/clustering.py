@@ -7,7 +7,7 @@ import numpy as np
 from core.arrays import Floats, Longs
 from core.compiled import inlined, kernel
 from core.senses.contexts import add_row, dot
-from core.simd import Panel
+from core.simd import VectorShape
 from core.training.randomness import below, random_bits
 
 _CLUSTERS = 10  # before merging; with fewer, a rare sense gets no cluster of its own
@@ -35,7 +35,7 @@ def empty_clusters(contexts: int, width: int, max_senses: int) -> Clusters:
 
 
 @kernel
-def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, panel: Panel) -> None:
+def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, panel: VectorShape) -> None:
     """Leave one of `clusters` for each sense. More k-means after merging would trade a rare sense for an even split."""
     labels, sums, sizes, squares = clusters
     for cluster in range(len(sums)):
@@ -59,7 +59,7 @@ def split(contexts: Floats, clusters: Clusters, max_senses: int, spread: float, 
 
 
 @kernel
-def _spherical_k_means(contexts: Floats, clusters: Clusters, panel: Panel) -> None:
+def _spherical_k_means(contexts: Floats, clusters: Clusters, panel: VectorShape) -> None:
     """Maximise Σ ‖sum‖ by Hartigan's rule: each context moves at once to where it adds most, counting its own
     cluster without it. That takes fewer rounds than Lloyd's rule, and lets no large cluster swallow two senses."""
     labels, sums, sizes, squares = clusters
@@ -86,7 +86,7 @@ def _spherical_k_means(contexts: Floats, clusters: Clusters, panel: Panel) -> No
 
 
 @kernel
-def _merge(clusters: Clusters, contexts: int, max_senses: int, panel: Panel) -> None:
+def _merge(clusters: Clusters, contexts: int, max_senses: int, panel: VectorShape) -> None:
     """First the pairs that are alike, then the clusters that are too small, then the closest while too many."""
     labels, sums, sizes, squares = clusters
     least = max(_LEAST_CONTEXTS, _LEAST_SHARE * contexts)

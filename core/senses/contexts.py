@@ -10,7 +10,7 @@ from core.compiled import inlined, kernel
 from core.corpus import Corpus
 from core.search.scan import unit
 from core.senses.table import ContextSpace
-from core.simd import LANES, ONE, Panel, aligned_zeros, dot_lanes, load, panel_for, splat, store, total
+from core.simd import LANES, ONE_REGISTER, VectorShape, aligned_zeros, dot_lanes, load, panel_for, splat, store, total
 
 _REACH = 30  # tokens on each side
 _DECAY = 1.0  # nearness = distance ** -_DECAY
@@ -21,7 +21,7 @@ _VARIANCE_FLOOR = 0.15  # of the mean variance, so that whitening does not blow 
 _BLOCK = 1 << 14
 
 
-class Text(NamedTuple):
+class WeightedTokens(NamedTuple):
     tokens: Ids
     offsets: Longs
     rows: Ids
@@ -31,12 +31,14 @@ class Text(NamedTuple):
     nearness: Floats
 
 
-def context_space(vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs) -> tuple[ContextSpace, Text, Panel]:
+def context_space(
+    vectors: Floats, corpus: Corpus, rows: Ids, counts: Longs
+) -> tuple[ContextSpace, WeightedTokens, VectorShape]:
     """Fit the space to a corpus in which each key occurs `counts` times. Returns it with what the kernels need."""
     size, dim = vectors.shape
     panel, width = panel_for(dim, live_panels=2)
     nearness = np.arange(1, _REACH + 1, dtype=np.float32) ** -_DECAY
-    text = Text(corpus.tokens, corpus.offsets, rows, aligned_zeros(size + 1, width), nearness)
+    text = WeightedTokens(corpus.tokens, corpus.offsets, rows, aligned_zeros(size + 1, width), nearness)
 
     weights = (_idf(corpus, rows, counts) ** _IDF_POWER).astype(np.float32)
     blocks = [np.arange(start, min(size, start + _BLOCK)) for start in range(0, size, _BLOCK)]
@@ -69,7 +71,7 @@ def _idf(corpus: Corpus, rows: Ids, counts: Longs) -> Doubles:
     return idf
 
 
-def contexts_at(text: Text, places: Longs, panel: Panel) -> Floats:
+def contexts_at(text: WeightedTokens, places: Longs, panel: VectorShape) -> Floats:
     """(places, width). A token with no known token near it has a zero row."""
     contexts = np.empty((len(places), text.terms.shape[1]), np.float32)
     _write_contexts(text, places, np.searchsorted(text.offsets, places, side="right") - 1, contexts, panel)
@@ -77,13 +79,13 @@ def contexts_at(text: Text, places: Longs, panel: Panel) -> Floats:
 
 
 @kernel
-def _write_contexts(text: Text, places: Longs, lines: Longs, out: Floats, panel: Panel) -> None:
+def _write_contexts(text: WeightedTokens, places: Longs, lines: Longs, out: Floats, panel: VectorShape) -> None:
     for index in range(len(places)):
         write_context(text, places[index], lines[index], out, index, panel)
 
 
 @inlined
-def write_context(text: Text, place: int, line: int, out: Floats, index: int, panel: Panel) -> bool:
+def write_context(text: WeightedTokens, place: int, line: int, out: Floats, index: int, panel: VectorShape) -> bool:
     """Put one token's context in out[index], and say whether it has one."""
     tokens, offsets, rows, terms, nearness = text
     width, stride = terms.shape[1], len(panel) * LANES
@@ -103,8 +105,8 @@ def write_context(text: Text, place: int, line: int, out: Floats, index: int, pa
 
 
 @inlined
-def dot(a: Floats, a_row: int, b: Floats, b_row: int, panel: Panel) -> float:
-    width, lanes = a.shape[1], splat(0, ONE)
+def dot(a: Floats, a_row: int, b: Floats, b_row: int, panel: VectorShape) -> float:
+    width, lanes = a.shape[1], splat(0, ONE_REGISTER)
     for column in range(0, width, len(panel) * LANES):
         lanes += dot_lanes(load(a, a_row * width + column, panel), load(b, b_row * width + column, panel))
     product: float = total(lanes)
@@ -112,7 +114,7 @@ def dot(a: Floats, a_row: int, b: Floats, b_row: int, panel: Panel) -> float:
 
 
 @inlined
-def add_row(out: Floats, out_row: int, factor: float, source: Floats, source_row: int, panel: Panel) -> None:
+def add_row(out: Floats, out_row: int, factor: float, source: Floats, source_row: int, panel: VectorShape) -> None:
     width = out.shape[1]
     for column in range(0, width, len(panel) * LANES):
         step = splat(factor, panel) * load(source, source_row * width + column, panel)

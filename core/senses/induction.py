@@ -6,7 +6,7 @@ from core.arrays import Floats, Longs
 from core.corpus import Corpus
 from core.embedding import Embedding
 from core.errors import Invalid, TooLarge
-from core.progress import Progress, Report, ignore
+from core.progress import Progress, Report, Tick, ignore
 from core.retraining.matching import matching_rows
 from core.search.scan import unit
 from core.senses.contexts import context_space
@@ -14,7 +14,6 @@ from core.senses.regression import sense_vectors
 from core.senses.relabelling import relabel
 from core.senses.sampling import SAMPLE, find_candidates
 from core.senses.table import Senses
-from core.training.trainer import Tick
 
 _TEACHERS = 10_000  # the most frequent keys, which teach the map from contexts to vectors, chosen or not
 _DUPLICATE = 0.88  # the cosine between two senses' vectors

@@ -6,12 +6,12 @@ import numpy as np
 
 from core.arrays import Doubles, Floats, Longs
 from core.compiled import kernel
+from core.progress import Tick
 from core.search.scan import unit
-from core.senses.contexts import Text, add_row, dot, write_context
-from core.simd import Panel
+from core.senses.contexts import WeightedTokens, add_row, dot, write_context
+from core.simd import VectorShape
+from core.threads import thread_map
 from core.training.randomness import random_bits
-from core.training.threads import spread
-from core.training.trainer import Tick
 
 # Frequent keys are thinned, as in training, to about so many occurrences.
 _OF_A_SPLIT_KEY = 3000
@@ -30,13 +30,13 @@ class _Labeller(NamedTuple):
 
 
 def relabel(
-    text: Text,
+    text: WeightedTokens,
     counts: Longs,
     rows: Longs,
     sums: Floats,
     sizes: Longs,
     sharpness: float,
-    panel: Panel,
+    panel: VectorShape,
     threads: int,
     tick: Tick,
 ) -> tuple[Floats, Longs]:
@@ -58,13 +58,20 @@ def relabel(
         stop = min(start + _PIECE, len(text.tokens))
         _label(text, labeller, start, stop, line, new_sums[thread], new_sizes[thread], panel)
 
-    spread(work, starts, threads, tick)
+    thread_map(work, starts, threads, tick)
     return new_sums.sum(axis=0)[:-1], new_sizes.sum(axis=0)
 
 
 @kernel
 def _label(
-    text: Text, labeller: _Labeller, start: int, stop: int, line: int, sums: Floats, sizes: Longs, panel: Panel
+    text: WeightedTokens,
+    labeller: _Labeller,
+    start: int,
+    stop: int,
+    line: int,
+    sums: Floats,
+    sizes: Longs,
+    panel: VectorShape,
 ) -> None:
     """The last row of `sums` is scratch."""
     ends, centroids, priors, chances = labeller

@@ -6,11 +6,11 @@ import numpy as np
 
 from core.arrays import Floats, Ids, Longs
 from core.compiled import kernel
+from core.progress import Tick
 from core.senses.clustering import Clusters, empty_clusters, split
-from core.senses.contexts import Text, add_row, dot, write_context
-from core.simd import Panel, aligned_zeros
-from core.training.threads import spread
-from core.training.trainer import Tick
+from core.senses.contexts import WeightedTokens, add_row, dot, write_context
+from core.simd import VectorShape, aligned_zeros
+from core.threads import thread_map
 
 SAMPLE = 1000  # occurrences of each key
 _EXAMPLES = 3
@@ -28,7 +28,14 @@ class Candidates(NamedTuple):
 
 
 def find_candidates(
-    text: Text, counts: Longs, chosen: Longs, max_senses: int, scale: float, panel: Panel, threads: int, tick: Tick
+    text: WeightedTokens,
+    counts: Longs,
+    chosen: Longs,
+    max_senses: int,
+    scale: float,
+    panel: VectorShape,
+    threads: int,
+    tick: Tick,
 ) -> Candidates:
     """`chosen` are ascending rows, and `scale` is the space's `spread`. A key with no context gets no entry."""
     ends = np.zeros(len(counts) + 1, np.int64)
@@ -48,7 +55,7 @@ def find_candidates(
         return Candidates._make(field[:found] for field in out)
 
     batches = np.array_split(chosen, -(-len(chosen) // _KEYS_A_CALL))
-    return Candidates._make(map(np.concatenate, zip(*spread(work, batches, threads, tick), strict=True)))
+    return Candidates._make(map(np.concatenate, zip(*thread_map(work, batches, threads, tick), strict=True)))
 
 
 @kernel
@@ -68,7 +75,7 @@ def _sample(
 
 @kernel
 def _split_keys(
-    text: Text,
+    text: WeightedTokens,
     rows: Longs,
     ends: Longs,
     places: Longs,
@@ -78,7 +85,7 @@ def _split_keys(
     max_senses: int,
     scale: float,
     out: Candidates,
-    panel: Panel,
+    panel: VectorShape,
 ) -> int:
     """Fill `out`, and return how many entries it has."""
     found = 0

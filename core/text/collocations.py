@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Ids, Longs
 from core.compiled import kernel
-from core.text.draft import Draft
+from core.text.corpus_builder import CorpusBuilder
 from core.text.interning import Spans
 from core.text.phrases import JOINER, Pair
 from core.text.reader import PhraseSettings
@@ -18,7 +18,7 @@ _FOLLOWERS_HELD = 1 << 25  # at a time, or a sixteenth of a larger corpus: more 
 _JOINED = -1
 
 
-def find_pairs(draft: Draft, settings: PhraseSettings) -> list[Pair]:
+def find_pairs(draft: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
     """Exact, without a table of all pairs: list the followers of some keys, count them key by key, and go on."""
     counts = draft.count()[0].copy()
     tokens, offsets = map(np.asarray, draft.arrays())
@@ -42,7 +42,7 @@ def find_pairs(draft: Draft, settings: PhraseSettings) -> list[Pair]:
     return [(keys.string(left), keys.string(right)) for pairs in found for left, right in pairs.tolist()]
 
 
-def join_pairs(draft: Draft, pairs: list[Pair], longest: int) -> None:
+def join_pairs(draft: CorpusBuilder, pairs: list[Pair], longest: int) -> None:
     """As `Phrases.join` does in one pass. No pair is joined into a key of more than `longest` bytes."""
     triples = [(*pair, JOINER.join(pair)) for pair in pairs]
     text = [key.encode() for triple in triples if len(triple[2].encode()) <= longest for key in triple]

@@ -19,7 +19,7 @@ from core.progress import Progress, Report, ignore
 from core.source import Source
 from core.text.blocks import Block, Text, check_column, read_blocks, share, token_too_long
 from core.text.collocations import find_pairs, join_pairs
-from core.text.draft import Draft, renumber
+from core.text.corpus_builder import CorpusBuilder, renumber
 from core.text.events import read_events
 from core.text.interning import Spans
 from core.text.phrases import Phrases
@@ -52,7 +52,7 @@ def encode(
     `phrases`, if given, are joined instead of any that the reader would find. `part` (i, n) reads the i-th of n
     interleaved parts, which may be empty. Their lines and tallies add up to the whole, and they share its phrases.
     """
-    draft = Draft(folder, threads)
+    draft = CorpusBuilder(folder, threads)
     if part[1] > 1 and reader.phrases and phrases is None:
         with TemporaryDirectory(dir=folder) as whole:
             phrases = encode(sources, reader, Path(whole), limits, threads, report).phrases
@@ -92,7 +92,7 @@ class _Reading:
         sources: Sequence[Source],
         reader: Reader,
         limits: Limits,
-        draft: Draft,
+        draft: CorpusBuilder,
         report: Report,
         part: tuple[int, int],
     ) -> None:
@@ -175,7 +175,7 @@ def _sample(keys: Spans, ids: Ids) -> list[str]:
 
 
 def _join_phrases(
-    draft: Draft, reader: Reader, given: Phrases | None, limits: Limits, report: Report
+    draft: CorpusBuilder, reader: Reader, given: Phrases | None, limits: Limits, report: Report
 ) -> Phrases | None:
     if given is not None:
         for number in range(given.passes):

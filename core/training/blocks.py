@@ -9,8 +9,8 @@ from core.compiled import inlined, kernel, signed, unsigned
 from core.simd import (
     CACHE_LINE,
     LANES,
-    ONE,
-    Panel,
+    ONE_REGISTER,
+    VectorShape,
     add_products,
     add_to_rows,
     load,
@@ -28,7 +28,7 @@ AHEAD = 2  # blocks between a row's prefetch and its use
 _CACHED_LEVELS = 8  # the top of the tree needs no prefetch
 
 
-class Design(NamedTuple):
+class KernelConfig(NamedTuple):
     """What a key stands for, as rows of the matrix."""
 
     cbow: bool
@@ -79,7 +79,7 @@ class Scratch(NamedTuple):
 
 @kernel
 def train_blocks(
-    matrix: Floats, design: Design, scratch: Scratch, blocks: int, rate: float, tile: Panel
+    matrix: Floats, design: KernelConfig, scratch: Scratch, blocks: int, rate: float, tile: VectorShape
 ) -> tuple[float, float]:
     """Step through the blocks in `scratch`. Returns the summed loss, and the weight of the predictions in it."""
     ends, step, width = scratch.ends, scratch.step, matrix.shape[1]
@@ -120,12 +120,12 @@ def train_blocks(
 
 
 @inlined
-def _input(design: Design, scratch: Scratch, row: int) -> int:
+def _input(design: KernelConfig, scratch: Scratch, row: int) -> int:
     return row + (scratch.private - design.hot_inputs) * (unsigned(row - design.hot_inputs) < unsigned(design.hot))
 
 
 @inlined
-def _output(design: Design, scratch: Scratch, key: int) -> int:
+def _output(design: KernelConfig, scratch: Scratch, key: int) -> int:
     return key + design.outputs + (scratch.private + design.hot - design.outputs) * (key < design.hot)
 
 
@@ -145,7 +145,7 @@ def _prefetch_lists(ends: Longs, lists: Ids, kept: Ids, start: int, count: int) 
 
 
 @inlined
-def _list_true(design: Design, scratch: Scratch, start: int, chosen: int, low: int, high: int, width: int) -> int:
+def _list_true(design: KernelConfig, scratch: Scratch, start: int, chosen: int, low: int, high: int, width: int) -> int:
     """As targets, the outputs or paths of the block's tokens from `low` to `high`. `chosen` takes the top levels."""
     targets, signs, owners = scratch.step.targets, scratch.signs, scratch.owners
     t, weight = unsigned(0), np.float32(1 if design.cbow else design.pair_weight)
@@ -163,30 +163,38 @@ def _list_true(design: Design, scratch: Scratch, start: int, chosen: int, low: i
 
 
 @inlined
-def _list_noise(design: Design, scratch: Scratch, t: int, drawn: int, count: int, true: float, width: int) -> int:
+def _list_noise(design: KernelConfig, scratch: Scratch, t: int, drawn: int, count: int, true: float, width: int) -> int:
     """Append noise keys that together weigh `negative` for each true one."""
     for k in range(count):
         scratch.step.targets[unsigned(t + k)] = _output(design, scratch, scratch.noise[unsigned(drawn + k)]) * width
     for k in range(0, count, LANES):
-        store(scratch.signs, t + k, splat(-true * design.negative / count, ONE))
-        store(scratch.owners, t + k, splat(-1, ONE))
-    store(scratch.signs, t + count, splat(0, ONE))  # padding, whose rows are left over from earlier blocks
+        store(scratch.signs, t + k, splat(-true * design.negative / count, ONE_REGISTER))
+        store(scratch.owners, t + k, splat(-1, ONE_REGISTER))
+    store(scratch.signs, t + count, splat(0, ONE_REGISTER))  # padding, whose rows are left over from earlier blocks
     return t + count
 
 
 @inlined
-def _fill_weights(cbow: bool, scratch: Scratch, first: int, size: int, targets: int, tile: Panel) -> None:
-    one = splat(1, ONE)
+def _fill_weights(cbow: bool, scratch: Scratch, first: int, size: int, targets: int, tile: VectorShape) -> None:
+    one = splat(1, ONE_REGISTER)
     for group in range(0, targets, LANES):
-        signs, owners = load(scratch.signs, group, ONE), load(scratch.owners, group, ONE)
+        signs, owners = load(scratch.signs, group, ONE_REGISTER), load(scratch.owners, group, ONE_REGISTER)
         for m in range(len(tile)):
-            other = minimum(sign_of(owners - splat(first + m, ONE), one), one)  # 0 for the token's own targets, else 1
+            other = minimum(
+                sign_of(owners - splat(first + m, ONE_REGISTER), one), one
+            )  # 0 for the token's own targets, else 1
             share = one - minimum(other, owners + one) if cbow else other
-            store(scratch.step.weights, group * len(tile) + m * LANES, signs * share * splat(first + m < size, ONE))
+            store(
+                scratch.step.weights,
+                group * len(tile) + m * LANES,
+                signs * share * splat(first + m < size, ONE_REGISTER),
+            )
 
 
 @inlined
-def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, drawn: int, size: int, width: int) -> int:
+def _list_upcoming(
+    design: KernelConfig, scratch: Scratch, start: int, stop: int, drawn: int, size: int, width: int
+) -> int:
     """The rows of a later block's tokens, and as many later noise keys as this block uses up."""
     rows, u = scratch.step.upcoming, unsigned(0)
     for place in range(unsigned(start), unsigned(stop)):
@@ -213,7 +221,7 @@ def _list_upcoming(design: Design, scratch: Scratch, start: int, stop: int, draw
 
 
 @inlined
-def _place(design: Design, scratch: Scratch, start: int, size: int, tile: Panel, width: int) -> None:
+def _place(design: KernelConfig, scratch: Scratch, start: int, size: int, tile: VectorShape, width: int) -> None:
     """Say where each token's vector is read and where its step goes, and pad both lists to whole tiles."""
     for m in range(unsigned(size)):
         own = _input(design, scratch, scratch.kept[unsigned(start) + m])
@@ -224,56 +232,58 @@ def _place(design: Design, scratch: Scratch, start: int, size: int, tile: Panel,
 
 
 @inlined
-def _average_parts(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+def _average_parts(matrix: Floats, design: KernelConfig, scratch: Scratch, start: int, size: int) -> None:
     """With subwords, a token's vector is the mean of its rows."""
     width = matrix.shape[1]
     for column in range(0, width, LANES):
         for m in range(unsigned(size)):
-            key, token = scratch.kept[unsigned(start) + m], splat(0, ONE)
+            key, token = scratch.kept[unsigned(start) + m], splat(0, ONE_REGISTER)
             for at in _span(design.part_ends, key):
-                token += load(matrix, _input(design, scratch, design.parts[at]) * width + column, ONE)
-            token *= splat(np.float32(1) / np.float32(design.part_ends[key + 1] - design.part_ends[key]), ONE)
+                token += load(matrix, _input(design, scratch, design.parts[at]) * width + column, ONE_REGISTER)
+            token *= splat(np.float32(1) / np.float32(design.part_ends[key + 1] - design.part_ends[key]), ONE_REGISTER)
             store(matrix, scratch.tokens[m] + column, token)
-            store(matrix, scratch.token_sinks[m] + column, splat(0, ONE))
+            store(matrix, scratch.token_sinks[m] + column, splat(0, ONE_REGISTER))
 
 
 @inlined
-def _step_parts(matrix: Floats, design: Design, scratch: Scratch, start: int, size: int) -> None:
+def _step_parts(matrix: Floats, design: KernelConfig, scratch: Scratch, start: int, size: int) -> None:
     """As in fastText, each of those rows takes the whole of the token's step."""
     width = matrix.shape[1]
     for column in range(0, width, LANES):
         for m in range(unsigned(size)):
-            change = load(matrix, scratch.token_sinks[m] + column, ONE)
+            change = load(matrix, scratch.token_sinks[m] + column, ONE_REGISTER)
             for part in _span(design.part_ends, scratch.kept[unsigned(start) + m]):
                 at = _input(design, scratch, design.parts[part]) * width + column
-                store(matrix, at, load(matrix, at, ONE) + change)
+                store(matrix, at, load(matrix, at, ONE_REGISTER) + change)
 
 
 @inlined
-def _average_contexts(matrix: Floats, scratch: Scratch, size: int, tile: Panel) -> None:
+def _average_contexts(matrix: Floats, scratch: Scratch, size: int, tile: VectorShape) -> None:
     """CBOW's hidden vector for a token is the mean of the others."""
     for column in range(0, matrix.shape[1], LANES):
         everyone = _sum_rows(matrix, column, scratch.tokens, size, tile)
         for first in range(0, size, len(tile)):
-            others = (load_rows(matrix, column, scratch.tokens, first, tile) - everyone) * splat(1 / (1 - size), ONE)
+            others = (load_rows(matrix, column, scratch.tokens, first, tile) - everyone) * splat(
+                1 / (1 - size), ONE_REGISTER
+            )
             store_rows(matrix, column, scratch.step.sources, first, others)
             store_rows(matrix, column, scratch.step.sinks, first, splat(0, tile))
 
 
 @inlined
-def _step_contexts(matrix: Floats, scratch: Scratch, size: int, tile: Panel) -> None:
+def _step_contexts(matrix: Floats, scratch: Scratch, size: int, tile: VectorShape) -> None:
     """As in word2vec, each token that went into a hidden vector takes the whole of its step."""
     for column in range(0, matrix.shape[1], LANES):
         everyone = _sum_rows(matrix, column, scratch.step.sinks, size, tile)
         for first in range(0, size, len(tile)):
-            others = (load_rows(matrix, column, scratch.step.sinks, first, tile) - everyone) * splat(-1, ONE)
+            others = (load_rows(matrix, column, scratch.step.sinks, first, tile) - everyone) * splat(-1, ONE_REGISTER)
             add_to_rows(matrix, column, scratch.token_sinks, first, others)
 
 
 @inlined
-def _sum_rows(matrix: Floats, column: int, rows: Longs, count: int, tile: Panel) -> Any:
+def _sum_rows(matrix: Floats, column: int, rows: Longs, count: int, tile: VectorShape) -> Any:
     """The rows that fill the last tile must be zero."""
-    sums = splat(0, ONE)
+    sums = splat(0, ONE_REGISTER)
     for first in range(0, count, len(tile)):
         sums = add_products(sums, load_rows(matrix, column, rows, first, tile), splat(1, tile))
     return sums

@@ -13,10 +13,11 @@ import numpy as np
 
 from core.arrays import Ids, Longs
 from core.compiled import inlined, kernel
+from core.progress import Tick
 from core.simd import prefetch
-from core.training.cooccurrence_shelf import Shelf, Shelved
-from core.training.threads import spread
-from core.training.trainer import Task, Tick
+from core.threads import thread_map
+from core.training.spill import Spilled, SpillStore
+from core.training.trainer import TrainingTask
 
 UNIT = 32 * 720_720  # stands for 1; every distance up to 16 divides it
 _BREAK = -1  # between lines
@@ -35,7 +36,7 @@ class Counts(NamedTuple):
     """In units of 1 / UNIT."""
 
 
-class Index(NamedTuple):
+class Occurrences(NamedTuple):
     """A segment of the corpus, in pieces. Key i occurs in piece p at places[p, starts[p, i]:starts[p, i + 1]]."""
 
     keys: Ids
@@ -44,7 +45,7 @@ class Index(NamedTuple):
     starts: Ids
 
 
-def bands_of(task: Task, stripes: int, memory: int) -> list[range]:
+def bands_of(task: TrainingTask, stripes: int, memory: int) -> list[range]:
     """Every row once, in groups that all threads can work on within `memory`. A band's rows are equal mod `stripes`."""
     most = _most_cells(np.arange(len(task.vocabulary)), task.vocabulary.counts, task.params.window)
     room = max(len(most), memory // (task.params.threads * _CELL_BYTES))
@@ -56,13 +57,15 @@ def bands_of(task: Task, stripes: int, memory: int) -> list[range]:
     return [band for band in bands if band]
 
 
-def count(task: Task, bands: Sequence[range], memory: int, shelf: Shelf, tick: Tick) -> list[Shelved[Counts]]:
+def count(
+    task: TrainingTask, bands: Sequence[range], memory: int, shelf: SpillStore, tick: Tick
+) -> list[Spilled[Counts]]:
     """The counts of each band, using `memory` for the index."""
     segment = min(_LONGEST_SEGMENT, max(len(task.vocabulary), memory // _INDEX_BYTES))
     segments = max(1, -(-len(task.tokens) // segment))
     marks = np.linspace(0, len(task.tokens), segments + 1).astype(int).tolist()
     weights = np.rint(UNIT / np.arange(1, task.params.window + 1)).astype(np.int64)
-    piles: list[list[Shelved[Counts]]] = [[] for _ in bands]
+    piles: list[list[Spilled[Counts]]] = [[] for _ in bands]
 
     def count_segment(number: int) -> None:
         index = _index(task, marks[number], marks[number + 1])
@@ -79,7 +82,7 @@ def count(task: Task, bands: Sequence[range], memory: int, shelf: Shelf, tick: T
                 counts = add(pile.pop()(), counts, len(occurrences))
             pile.append(shelf.put(counts))
 
-        spread(count_band, range(len(bands)), task.params.threads, lambda done: tick((number + done) / segments))
+        thread_map(count_band, range(len(bands)), task.params.threads, lambda done: tick((number + done) / segments))
 
     for number in range(segments):
         count_segment(number)
@@ -112,13 +115,13 @@ def _writable(counts: Counts) -> Counts:
     return Counts._make(np.require(array, requirements="W") for array in counts)
 
 
-def _index(task: Task, start: int, stop: int) -> Index:
+def _index(task: TrainingTask, start: int, stop: int) -> Occurrences:
     size, window = len(task.vocabulary), task.params.window
     pieces = min(task.params.threads, 1 + (stop - start) // (4 * size))  # each piece has a table of all keys
     marks = np.linspace(start, stop, pieces + 1).astype(int)
     longest = np.diff(marks).max()
     room = 2 * (longest + window + 1)  # every token may be a line
-    index = Index(*(np.zeros((pieces, width), np.int32) for width in (room, longest + _LOOKAHEAD, size + 2)))
+    index = Occurrences(*(np.zeros((pieces, width), np.int32) for width in (room, longest + _LOOKAHEAD, size + 2)))
     tokens, offsets, rows = task.tokens.view(), task.offsets.view(), task.rows.view()
     tokens.flags.writeable = offsets.flags.writeable = rows.flags.writeable = False
 
@@ -129,7 +132,7 @@ def _index(task: Task, start: int, stop: int) -> Index:
             keys, places, starts = (array[piece] for array in index)
             _index_piece(tokens, offsets[line:], rows, first, last, window, keys, places, starts)
 
-    spread(index_piece, range(pieces), pieces, lambda done: None)
+    thread_map(index_piece, range(pieces), pieces, lambda done: None)
     return index
 
 
@@ -173,7 +176,7 @@ def _index_piece(
 
 
 @kernel
-def _count_rows(index: Index, rows: Longs, weights: Longs, dense: Longs, out: Counts) -> None:
+def _count_rows(index: Occurrences, rows: Longs, weights: Longs, dense: Longs, out: Counts) -> None:
     columns, cells = out.columns, np.uint64(0)
     for r, row in enumerate(rows):
         spare = np.uint32(row + 1)  # takes what lies above the diagonal, and never looks new

@@ -18,8 +18,8 @@ from core.compiled import inlined, unsigned
 from core.simd import (
     CACHE_LINE,
     LANES,
-    ONE,
-    Panel,
+    ONE_REGISTER,
+    VectorShape,
     add_products,
     add_to_rows,
     exp2,
@@ -38,7 +38,7 @@ from core.simd import (
     total,
 )
 
-_HALF = ONE * (LANES // 2)
+_HALF = ONE_REGISTER * (LANES // 2)
 _LOG2_E, _LN_2 = 1 / log(2), log(2)
 _SATURATED = 30  # σ is taken as level past 2 ** ±30, which keeps denormals out of the weights
 
@@ -61,7 +61,7 @@ class Step(NamedTuple):
 
 @inlined
 def descend(
-    matrix: Floats, step: Step, first: int, targets: int, upcoming: int, rate: float, limit: float, tile: Panel
+    matrix: Floats, step: Step, first: int, targets: int, upcoming: int, rate: float, limit: float, tile: VectorShape
 ) -> float:
     """Step the len(tile) hidden vectors from `first` on, an even number, and the targets, and return the loss.
 
@@ -76,14 +76,14 @@ def descend(
             at = group * len(tile) + m * LANES
             store(step.scores, at, join(fold(join(a_low, a_high)), fold(join(b_low, b_high))))
 
-    loss = size = splat(0, ONE)
+    loss = size = splat(0, ONE_REGISTER)
     for at in range(0, pairs, LANES):
-        g, bits = _weigh(load(step.scores, at, ONE), load(step.weights, at, ONE), rate)
+        g, bits = _weigh(load(step.scores, at, ONE_REGISTER), load(step.weights, at, ONE_REGISTER), rate)
         store(step.weights, at, g)
-        loss, size = loss + bits, size + sign_of(g, splat(1, ONE))
+        loss, size = loss + bits, size + sign_of(g, splat(1, ONE_REGISTER))
     if total(size) > limit:
         for at in range(0, pairs, LANES):
-            store(step.weights, at, load(step.weights, at, ONE) * splat(limit / total(size), ONE))
+            store(step.weights, at, load(step.weights, at, ONE_REGISTER) * splat(limit / total(size), ONE_REGISTER))
 
     for column in range(0, width, LANES):
         if column % CACHE_LINE == 0:
@@ -93,7 +93,7 @@ def descend(
         for group in range(0, targets, LANES):
             for lane in range(min(LANES, targets - group)):
                 at = step.targets[unsigned(group + lane)] + column
-                v, g = load(matrix, at, ONE), splat_each(step.weights, group * len(tile) + lane, tile)
+                v, g = load(matrix, at, ONE_REGISTER), splat_each(step.weights, group * len(tile) + lane, tile)
                 h_step += g * v
                 store(matrix, at, add_products(v, g, h))
         add_to_rows(matrix, column, step.sinks, first, h_step)
@@ -107,17 +107,17 @@ def _dot_products(matrix: Floats, step: Step, hidden: int, target: int) -> tuple
     a, b = step.sources[unsigned(hidden)], step.sources[unsigned(hidden + 1)]
     for column in range(0, matrix.shape[1], LANES):
         v = load_rows(matrix, column, step.targets, target, _HALF)
-        with_a += v * load(matrix, a + column, ONE)
-        with_b += v * load(matrix, b + column, ONE)
+        with_a += v * load(matrix, a + column, ONE_REGISTER)
+        with_b += v * load(matrix, b + column, ONE_REGISTER)
     return fold(with_a), fold(with_b)
 
 
 @inlined
 def _weigh(scores: Any, w: Any, rate: float) -> tuple[Any, Any]:
     """G, and the loss in bits, for one register of pairs. A NaN score gives a NaN loss."""
-    zero, one = splat(0, ONE), splat(1, ONE)
-    against = sign_of(splat(_LOG2_E, ONE), w) * (zero - scores)
-    bounded = minimum(maximum(against, splat(-_SATURATED, ONE)), splat(_SATURATED, ONE))
+    zero, one = splat(0, ONE_REGISTER), splat(1, ONE_REGISTER)
+    against = sign_of(splat(_LOG2_E, ONE_REGISTER), w) * (zero - scores)
+    bounded = minimum(maximum(against, splat(-_SATURATED, ONE_REGISTER)), splat(_SATURATED, ONE_REGISTER))
     odds = exp2(bounded)  # of being wrong
     bits = log2(one + odds) + maximum(zero, against - bounded)
-    return splat(rate, ONE) * w * odds / (one + odds), sign_of(w, one) * bits
+    return splat(rate, ONE_REGISTER) * w * odds / (one + odds), sign_of(w, one) * bits

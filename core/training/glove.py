@@ -12,23 +12,23 @@ import numpy as np
 
 from core.embedding import Weights
 from core.params import Params
-from core.progress import Progress
+from core.progress import Progress, Tick
 from core.simd import aligned_zeros
+from core.threads import thread_map
 from core.training.cooccurrence import UNIT, Counts, bands_of, count
-from core.training.cooccurrence_shelf import Shelf, Shelved
 from core.training.glove_kernel import (
     BIAS,
     SPARE_CELLS,
     SQUARES,
     Cells,
-    Settings,
+    FitConfig,
     Side,
     fit_tile,
     panels_for,
     sort_into_tiles,
 )
-from core.training.threads import spread
-from core.training.trainer import Task, Tick
+from core.training.spill import Spilled, SpillStore
+from core.training.trainer import TrainingTask
 from core.vocabulary import Vocabulary
 
 _MOST_STRIPES = 256
@@ -40,19 +40,19 @@ _LEAST_WORKSPACE = 32 << 20
 _BIAS_GAP = 2
 
 
-def stripes_for(task: Task) -> int:
+def stripes_for(task: TrainingTask) -> int:
     """A power of 2."""
     wanted = max(len(task.vocabulary) / _STRIPE_ROWS, 2 * task.params.threads, 4)
     worthwhile = max(1, sqrt(task.vocabulary.counts.sum() / _BLOCK_TOKENS))
     return min(_MOST_STRIPES, 1 << ceil(log2(min(wanted, worthwhile))))
 
 
-def spare_memory(task: Task) -> int:
+def spare_memory(task: TrainingTask) -> int:
     """What the model leaves. The index takes a quarter, the bands in work a quarter, and the counts half."""
     return task.memory - Glove.memory_needed(task.vocabulary, task.params) + _LEAST_WORKSPACE
 
 
-def count_for(task: Task, bands: Sequence[range], shelf: Shelf) -> list[Shelved[Counts]]:
+def count_for(task: TrainingTask, bands: Sequence[range], shelf: SpillStore) -> list[Spilled[Counts]]:
     def tick(done: float) -> None:
         task.report(Progress(stage="counting", percent=100 * done))
 
@@ -60,10 +60,10 @@ def count_for(task: Task, bands: Sequence[range], shelf: Shelf) -> list[Shelved[
 
 
 class Glove:
-    def __init__(self, task: Task, counted: dict[range, Shelved[Counts]] | None = None) -> None:
+    def __init__(self, task: TrainingTask, counted: dict[range, Spilled[Counts]] | None = None) -> None:
         """A shard passes the bands that it is to fit, which are taken out of `counted`."""
         self._task, self._stripes, params = task, stripes_for(task), task.params
-        shelf = Shelf(task.scratch, spare_memory(task) // 2)
+        shelf = SpillStore(task.scratch, spare_memory(task) // 2)
         if counted is None:
             bands = bands_of(task, self._stripes, spare_memory(task) // 4)
             counted = dict(zip(bands, count_for(task, bands, shelf), strict=True))
@@ -72,13 +72,13 @@ class Glove:
         rounds, stripes = np.divmod(np.arange(len(task.vocabulary), dtype=np.int32), _MOST_STRIPES)
         self._places = np.argsort(np.lexsort((rounds, stripes))).astype(np.int32)
         bands = list(counted)
-        tiled = spread(
+        tiled = thread_map(
             lambda thread, band: shelf.put(self._tiles(band, counted.pop(band)())),
             bands,
             params.threads,
             lambda done: task.report(Progress(stage="sorting", percent=100 * done)),
         )
-        self._cells: list[list[Shelved[Cells]]] = [[] for _ in range(self._stripes)]
+        self._cells: list[list[Spilled[Cells]]] = [[] for _ in range(self._stripes)]
         for band, cells in zip(bands, tiled, strict=True):
             self._cells[band.start % self._stripes].append(cells)
 
@@ -109,7 +109,7 @@ class Glove:
         def fit_block(thread: int, block: tuple[int, int]) -> tuple[float, int]:
             turn, stripe = block
             left = 1 - (epoch + turn / stripes) / params.epochs
-            settings = Settings(params.dim, log(params.x_max), float(params.alpha), params.learning_rate * left)
+            settings = FitConfig(params.dim, log(params.x_max), float(params.alpha), params.learning_rate * left)
             try:
                 # Only for the last users of its two stripes: no barrier, and the same result as on one thread.
                 for earlier in (stripe, (stripe + 1) % stripes) if turn > turns.start else ():
@@ -118,14 +118,14 @@ class Glove:
             finally:
                 done[block].set()
 
-        results = spread(fit_block, list(done), min(params.threads, stripes), tick)
+        results = thread_map(fit_block, list(done), min(params.threads, stripes), tick)
         return sum(loss for loss, _ in results), sum(cells for _, cells in results)
 
     def result(self) -> tuple[Weights, None]:
         words, contexts, *biases = (self.state[name][self._places] for name in list(self.state)[:4])
         return Weights(words, contexts, biases[0][:, 0], biases[1][:, 0]), None
 
-    def _fit_block(self, words: int, contexts: int, settings: Settings) -> tuple[float, int]:
+    def _fit_block(self, words: int, contexts: int, settings: FitConfig) -> tuple[float, int]:
         """Only half of X is stored, so the block is one tile as it stands and another mirrored."""
         loss, size = 0.0, 0
         for stripe, tile, left, right in (

@@ -12,8 +12,8 @@ from core.arrays import Floats, Ids, Longs
 from core.compiled import inlined, kernel
 from core.simd import (
     LANES,
-    ONE,
-    Panel,
+    ONE_REGISTER,
+    VectorShape,
     dot_lanes,
     exp2,
     load,
@@ -54,21 +54,23 @@ class Cells(NamedTuple):
     logs: Floats
 
 
-class Settings(NamedTuple):
+class FitConfig(NamedTuple):
     dim: int
     log_x_max: float
     alpha: float
     rate: float
 
 
-def panels_for(dim: int) -> tuple[tuple[Panel, ...], int]:
+def panels_for(dim: int) -> tuple[tuple[VectorShape, ...], int]:
     """A row cut into equal panels, of which three fit in registers at once, and its padded width."""
     panel, width = panel_for(dim, live_panels=3)
     return (panel,) * (width // (len(panel) * LANES)), width
 
 
 @kernel
-def fit_tile(cells: Cells, tile: int, left: Side, right: Side, settings: Settings, panels: tuple[Panel, ...]) -> float:
+def fit_tile(
+    cells: Cells, tile: int, left: Side, right: Side, settings: FitConfig, panels: tuple[VectorShape, ...]
+) -> float:
     """Step left[row] and right[column] for each cell, and return their summed loss. `panels` make up one row."""
     (starts, rows, columns, logs), (ws, w_scalars), (cs, c_scalars) = cells, left, right
     panel, stride = panels[0], len(panels[0]) * LANES
@@ -78,14 +80,14 @@ def fit_tile(cells: Cells, tile: int, left: Side, right: Side, settings: Setting
     first, stop, loss = starts[tile], starts[tile + 1], 0.0
     while first < stop:
         i, size, w_norm = _at(rows, first), 0, np.float32(1)
-        store(lanes, _SHARE, splat(0, ONE))
+        store(lanes, _SHARE, splat(0, ONE_REGISTER))
         for part in range(0, width, stride):
             w, size = load(ws, i * width + part, panel), 0
             w_norm += total(dot_lanes(w, w))
             while size < min(LANES, stop - first) and _at(rows, first + size) == i:
                 j = _at(columns, first + size)
                 product = dot_lanes(w, load(cs, j * width + part, panel))
-                store(products, size * LANES, product + load(products, size * LANES, ONE) if part else product)
+                store(products, size * LANES, product + load(products, size * LANES, ONE_REGISTER) if part else product)
                 if not part:
                     lanes[_BIAS + size], lanes[_SQUARES + size] = c_scalars[j, BIAS], c_scalars[j, SQUARES]
                     lanes[_SHARE + size] = 0.5 if i == j else 1  # the diagonal is its own mirror image
@@ -93,8 +95,8 @@ def fit_tile(cells: Cells, tile: int, left: Side, right: Side, settings: Setting
                 size += 1
         prefetch_row(ws, _at(rows, first + size + LANES), width)
         prefetch(logs, first + 8 * LANES)
-        store(lanes, _DOT, totals(products, 0) - load(logs, first, ONE))
-        store(lanes, _WEIGHT, _weight(load(logs, first, ONE), settings))
+        store(lanes, _DOT, totals(products, 0) - load(logs, first, ONE_REGISTER))
+        store(lanes, _WEIGHT, _weight(load(logs, first, ONE_REGISTER), settings))
 
         cost, g_sum, bias = np.float32(0), np.float32(0), w_scalars[i, BIAS]
         for m in range(LANES):
@@ -137,10 +139,10 @@ def _at(ids: Ids, cell: int) -> Any:
 
 
 @inlined
-def _weight(logs: Any, settings: Settings) -> Any:
+def _weight(logs: Any, settings: FitConfig) -> Any:
     """f(x) = min(1, (x / x_max) ** alpha), and no less than 2 ** -40, which keeps denormals away."""
-    power = (logs - splat(settings.log_x_max, ONE)) * splat(settings.alpha * _LOG2_E, ONE)
-    return exp2(maximum(minimum(power, splat(0, ONE)), splat(-40, ONE)))
+    power = (logs - splat(settings.log_x_max, ONE_REGISTER)) * splat(settings.alpha * _LOG2_E, ONE_REGISTER)
+    return exp2(maximum(minimum(power, splat(0, ONE_REGISTER)), splat(-40, ONE_REGISTER)))
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.arrays import Doubles, Floats, Longs
 from core.compiled import kernel
-from core.simd import LANES, ONE, load, splat, store
+from core.simd import LANES, ONE_REGISTER, load, splat, store
 
 
 def merge_shares(pull: Doubles, threads: int) -> Doubles:
@@ -24,8 +24,8 @@ def merge_hot_rows(matrix: Floats, rows: Longs, shares: Doubles, private: int) -
     for r in range(len(rows)):
         shared, own, last = rows[r] * width, (private + r) * width, (private + len(rows) + r) * width
         for column in range(0, width, LANES):
-            change = load(matrix, own + column, ONE) - load(matrix, last + column, ONE)
-            merged = load(matrix, shared + column, ONE) + change * splat(shares[r], ONE)
+            change = load(matrix, own + column, ONE_REGISTER) - load(matrix, last + column, ONE_REGISTER)
+            merged = load(matrix, shared + column, ONE_REGISTER) + change * splat(shares[r], ONE_REGISTER)
             store(matrix, shared + column, merged)
             store(matrix, own + column, merged)
             store(matrix, last + column, merged)

@@ -6,14 +6,14 @@ from core.arrays import Floats
 from core.embedding import Weights
 from core.subwords import Subwords
 from core.training.ngrams import Ngrams
-from core.training.trainer import Task
+from core.training.trainer import TrainingTask
 
 # Inputs start in ±_SPREAD / dim. With word2vec's 0.5, much of the first epoch goes on leaving the saddle at zero.
 _SPREAD = 6
 _ROWS_AT_ONCE = 4096
 
 
-def initialise(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> None:
+def initialise(task: TrainingTask, ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> None:
     """Fill matrices of zeros. `inputs` has a row for each key, then one for each of the n-grams' buckets."""
     random, spread = np.random.default_rng(task.params.seed), _SPREAD / max(task.params.dim, 16)
     for first in range(0, len(inputs), _ROWS_AT_ONCE):
@@ -34,7 +34,9 @@ def initialise(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Float
     inputs[start.rows] = (start.weights.input - from_ngrams) * np.diff(ngrams.ends)[start.rows, None]
 
 
-def finish(task: Task, ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> tuple[Weights, Subwords | None]:
+def finish(
+    task: TrainingTask, ngrams: Ngrams | None, inputs: Floats, outputs: Floats
+) -> tuple[Weights, Subwords | None]:
     if not (ngrams and task.params.subword_settings):
         return Weights(inputs, outputs), None
     order = np.argsort(ngrams.buckets)

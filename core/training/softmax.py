@@ -13,11 +13,12 @@ from core.arrays import Floats
 from core.embedding import Weights
 from core.errors import TooLarge
 from core.params import Params
+from core.progress import Tick
 from core.subwords import Subwords
+from core.threads import thread_map
 from core.training.matrices import finish, initialise
 from core.training.ngrams import most_ngrams, ngrams_of
-from core.training.threads import spread
-from core.training.trainer import Task, Tick
+from core.training.trainer import TrainingTask
 from core.training.windows import CHUNK, LONGEST_CHUNK, Chunks, form_blocks, schedule, text_of
 from core.vocabulary import Vocabulary
 
@@ -29,7 +30,7 @@ _FIRST_SQUARES = 0.1
 
 
 class Softmax:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TrainingTask) -> None:
         self._task, self._text, params, size = task, text_of(task), task.params, len(task.vocabulary)
         if size > MAX_KEYS:
             message = (
@@ -122,7 +123,7 @@ def gradients(
         output_gradients[thread] += scores.T @ (hidden[block] * (predictions[block] / sums))
         return float((predictions[block] * (highest + np.log(sums))).sum(dtype=np.float64))
 
-    loss = sum(spread(normalise, firsts, threads, tick)) - true_scores
+    loss = sum(thread_map(normalise, firsts, threads, tick)) - true_scores
     return loss, h_gradient, output_gradients.sum(axis=0) - targets.T @ hidden
 
 

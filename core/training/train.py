@@ -22,7 +22,7 @@ from core.training.glove import Glove
 from core.training.memory import OVERHEAD, check_memory
 from core.training.selection import select_keys
 from core.training.softmax import Softmax
-from core.training.trainer import Start, Task, Trainer
+from core.training.trainer import Start, Trainer, TrainingTask
 from core.training.word2vec import Word2Vec
 
 _WORST_LOSS = 10_000  # far above that of any untrained model
@@ -58,7 +58,7 @@ def train(
     report: Report = ignore,
     base: Embedding | None = None,
     checkpoints: Checkpoints | None = None,
-    make_trainer: Callable[[Task], Trainer] | None = None,
+    make_trainer: Callable[[TrainingTask], Trainer] | None = None,
 ) -> Trained:
     """Train from nothing, or further from `base`, for which `continuation.inherit` gives the params."""
     params = resolve(params, corpus)
@@ -66,7 +66,7 @@ def train(
     check_memory(trainer_for(params), keys.kept, params, limits.max_job_memory)
     start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None
     memory = limits.max_job_memory - OVERHEAD
-    task = Task(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
+    task = TrainingTask(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
     report(Progress(stage="preparing"))
     trainer = (make_trainer or trainer_for(params))(task)
     losses = _run_epochs(trainer, task, corpus, checkpoints)
@@ -93,7 +93,7 @@ def train(
     return Trained(embedding, losses, tally)
 
 
-def _run_epochs(trainer: Trainer, task: Task, corpus: Corpus, checkpoints: Checkpoints | None) -> list[float]:
+def _run_epochs(trainer: Trainer, task: TrainingTask, corpus: Corpus, checkpoints: Checkpoints | None) -> list[float]:
     epochs, tokens = task.params.epochs, int(corpus.vocabulary.counts.sum())
     losses = checkpoints.restore(trainer.state) if checkpoints else []
     resumed_at, started = len(losses), time.perf_counter()

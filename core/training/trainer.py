@@ -1,6 +1,5 @@
 """What every training algorithm is given, and what it offers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -8,7 +7,7 @@ from typing import Protocol
 from core.arrays import Floats, Ids, Longs
 from core.embedding import Weights
 from core.params import Params
-from core.progress import Report
+from core.progress import Report, Tick
 from core.subwords import Subwords
 from core.vocabulary import Vocabulary
 
@@ -24,7 +23,7 @@ class Start:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class TrainingTask:
     tokens: Ids
     offsets: Longs
     """As in a Corpus."""
@@ -43,15 +42,11 @@ class Task:
     """Varies the random streams, but not the initial weights."""
 
 
-# Told the share of the current `run` that is done. It is called on the caller's thread; if it raises, the run stops.
-Tick = Callable[[float], None]
-
-
 class Trainer(Protocol):
     state: dict[str, Floats]
     """Every matrix that `run` changes, as live (rows, width) arrays. Writing to them restores a checkpoint."""
 
-    def __init__(self, task: Task) -> None: ...
+    def __init__(self, task: TrainingTask) -> None: ...
 
     @staticmethod
     def memory_needed(vocabulary: Vocabulary, params: Params) -> int:

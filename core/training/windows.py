@@ -9,7 +9,7 @@ from core.arrays import Doubles, Floats, Ids, Longs
 from core.compiled import kernel, unsigned
 from core.simd import prefetch
 from core.training.randomness import below, random_bits
-from core.training.trainer import Task
+from core.training.trainer import TrainingTask
 
 # Tokens. Small chunks in random order mix topics; a line longer than this is cut, as word2vec cuts it.
 CHUNK = 1024
@@ -18,7 +18,7 @@ _AHEAD = 32  # tokens between the prefetch of a lookup and its use
 _FINAL_RATE = 1e-4  # of the first
 
 
-class Text(NamedTuple):
+class TokenStream(NamedTuple):
     tokens: Ids
     offsets: Longs
     lookup: NDArray[np.uint32]
@@ -47,16 +47,16 @@ def keep_chances(counts: Longs, sample: float) -> Doubles:
     return chances
 
 
-def text_of(task: Task) -> Text:
+def text_of(task: TrainingTask) -> TokenStream:
     chances = np.where(task.rows < 0, 0, keep_chances(task.vocabulary.counts, task.params.sample)[task.rows])
     lookup = np.column_stack([task.rows.clip(0), chances * 2**31]).astype(np.uint32)
     # Read-only whatever their source, so that one compiled signature serves all.
     tokens, offsets = task.tokens.view(), task.offsets.view()
     tokens.flags.writeable = offsets.flags.writeable = False
-    return Text(tokens, offsets, lookup, task.params.window, task.params.basket, _line_chances(task))
+    return TokenStream(tokens, offsets, lookup, task.params.window, task.params.basket, _line_chances(task))
 
 
-def _line_chances(task: Task) -> Floats:
+def _line_chances(task: TrainingTask) -> Floats:
     if not (task.params.damping or task.params.recency) or not len(task.tokens):
         return np.zeros(0, np.float32)
     lengths, age = np.diff(task.offsets), 1 - task.offsets[1:] / len(task.tokens)
@@ -64,7 +64,7 @@ def _line_chances(task: Task) -> Floats:
     return np.asarray(chances, np.float32)
 
 
-def schedule(task: Task, start: float, stop: float) -> Chunks:
+def schedule(task: TrainingTask, start: float, stop: float) -> Chunks:
     """The chunks between two points of one epoch, each with its own random stream and a linearly decaying rate."""
     marks = np.arange(0, len(task.tokens), CHUNK)
     lines = np.searchsorted(task.offsets, marks, side="right") - 1
@@ -80,7 +80,7 @@ def schedule(task: Task, start: float, stop: float) -> Chunks:
 
 
 @kernel
-def form_blocks(text: Text, start: int, stop: int, line: int, stream: int, kept: Ids, ends: Ids) -> int:
+def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int, kept: Ids, ends: Ids) -> int:
     """Thin one chunk into `kept`, cut it into blocks, and return their number. Block b is kept[ends[b]:ends[b + 1]].
 
     A token's context is the rest of its block. Blocks have window + 1 tokens and start at a random offset, so tokens d

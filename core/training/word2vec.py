@@ -8,19 +8,29 @@ from core.arrays import Doubles, Floats
 from core.compiled import kernel
 from core.embedding import Weights
 from core.params import Params
-from core.simd import LANES, ONE, Panel, aligned_zeros
+from core.progress import Tick
+from core.simd import LANES, ONE_REGISTER, VectorShape, aligned_zeros
 from core.subwords import Subwords
-from core.training.blocks import AHEAD, Design, Scratch, train_blocks
+from core.threads import thread_map
+from core.training.blocks import AHEAD, KernelConfig, Scratch, train_blocks
 from core.training.descent import Step
 from core.training.hot_rows import merge_hot_rows, merge_shares
 from core.training.huffman import huffman_tree, paths_of
 from core.training.matrices import finish, initialise
+from core.training.negatives import is_late, noise_counts
 from core.training.ngrams import most_ngrams, ngrams_of
-from core.training.noise import is_late, noise_counts
 from core.training.randomness import AliasTable, draw_noise, noise_table
-from core.training.threads import spread
-from core.training.trainer import Task, Tick
-from core.training.windows import CHUNK, LONGEST_CHUNK, Chunks, Text, form_blocks, keep_chances, schedule, text_of
+from core.training.trainer import TrainingTask
+from core.training.windows import (
+    CHUNK,
+    LONGEST_CHUNK,
+    Chunks,
+    TokenStream,
+    form_blocks,
+    keep_chances,
+    schedule,
+    text_of,
+)
 from core.vocabulary import Vocabulary
 
 _CHUNKS_A_CALL = 64  # long enough to hide Python and the merging of hot rows between calls
@@ -35,7 +45,7 @@ _STEP_LIMIT, _STEP_LIMIT_A_NODE = 0.7, 0.08
 class Word2Vec:
     """One matrix holds the keys' inputs, the n-grams, the outputs, and then each thread's own rows."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: TrainingTask) -> None:
         self._task, params, counts = task, task.params, task.vocabulary.counts
         size, self._text = len(counts), text_of(task)
         self._threads = max(1, min(params.threads, len(task.tokens) // (4 * CHUNK)))
@@ -52,7 +62,7 @@ class Word2Vec:
         self._hot_rows = np.concatenate([self._design.hot_inputs + np.arange(hot), inputs + np.arange(hot)])
         self._heat = self._visits(thinned / counts.sum())
         # CBOW's tokens share noise, but have little of their paths in common.
-        self._tile = ONE * (2 if self._design.cbow and self._tree is not None else 6)
+        self._tile = ONE_REGISTER * (2 if self._design.cbow and self._tree is not None else 6)
 
         own = 4 * hot + 2 + 4 * (params.window + 1 + len(self._tile))
         self._matrix = aligned_zeros(inputs + outputs + self._threads * own, _padded(params.dim))
@@ -88,7 +98,7 @@ class Word2Vec:
             merge_hot_rows(self._matrix, self._hot_rows, shares, scratch.private)
             return result
 
-        results = spread(work, range(0, len(chunks.starts), step), self._threads, tick)
+        results = thread_map(work, range(0, len(chunks.starts), step), self._threads, tick)
         return sum(loss for loss, _ in results), sum(predictions for _, predictions in results)
 
     def result(self) -> tuple[Weights, Subwords | None]:
@@ -97,7 +107,7 @@ class Word2Vec:
             weights = replace(weights, output=weights.output[::-1], tree=self._tree)
         return weights, subwords
 
-    def _make_design(self, outputs: int, hot: int) -> Design:
+    def _make_design(self, outputs: int, hot: int) -> KernelConfig:
         params, size = self._task.params, len(self._task.vocabulary)
         part_ends, parts = path_ends, paths = np.zeros(0, np.int64), np.zeros(0, np.int32)
         top_levels = 0
@@ -108,7 +118,7 @@ class Word2Vec:
             paths = (2 * size - 3 - paths) ^ 1  # number the nodes from the root, so that the hottest come first
             top_levels = int(np.diff(path_ends).min()) - 1 if size > _LARGE_TREE else 0
         limit = _STEP_LIMIT if self._tree is None else _STEP_LIMIT_A_NODE * float(np.log2(size))
-        return Design(
+        return KernelConfig(
             params.algorithm == "cbow",
             1.0 if params.basket else (params.window + 1) / params.window,
             limit / params.learning_rate,
@@ -156,7 +166,13 @@ def _padded(dim: int) -> int:
 
 @kernel
 def _train_chunks(
-    matrix: Floats, text: Text, chunks: Chunks, design: Design, table: AliasTable, scratch: Scratch, tile: Panel
+    matrix: Floats,
+    text: TokenStream,
+    chunks: Chunks,
+    design: KernelConfig,
+    table: AliasTable,
+    scratch: Scratch,
+    tile: VectorShape,
 ) -> tuple[float, float]:
     loss = predictions = 0.0
     for chunk in range(len(chunks.starts)):

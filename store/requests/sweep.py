@@ -44,7 +44,7 @@ class SweepRequest(JobRequest):
     def grids(self) -> list[sweeps.Grid]:
         return [self.grid] if isinstance(self.grid, dict) else self.grid or []
 
-    def trial(self, settings: sweeps.Settings) -> TrialRequest:
+    def trial(self, settings: sweeps.TrialSettings) -> TrialRequest:
         params, fraction = sweeps.apply(settings, self.train.params)
         train = self.train.model_copy(update={"params": params, "evaluate": self.tasks})
         return TrialRequest(train=train, fraction=fraction, settings=settings, metric=self.metric)
@@ -76,7 +76,7 @@ class SweepRequest(JobRequest):
             raise ValueError(f"{', '.join(idle)} applies to no trial's algorithm and loss: leave it out")
         return self
 
-    def _samples(self) -> list[sweeps.Settings]:
+    def _samples(self) -> list[sweeps.TrialSettings]:
         """Trials that, between them, use every value that the sweep names."""
         if not self.search:
             return sweeps.grid_points(self.grids, self.train.params)

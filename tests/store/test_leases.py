@@ -6,7 +6,7 @@ from core.errors import NotFound
 from store import jobs, leases
 from store.leases import LeaseLost
 from tests.stored import claimed, publish, record_of, request, resolve, submit
-from worker.context import Asleep
+from worker.context import WaitingForChildren
 
 
 def test_racing_workers_claim_each_job_once(store):
@@ -66,7 +66,7 @@ def test_handing_back_is_no_crash(store):
 
 def test_a_parent_sleeps_until_its_children_end_and_reads_their_checkpoints(store):
     parent = submit(store)
-    with claimed(store) as job, pytest.raises(Asleep):
+    with claimed(store) as job, pytest.raises(WaitingForChildren):
         job.spawn([request(model="a"), request(model="b")])
     with claimed(store) as first, claimed(store) as second:
         assert first.source("corpus.txt").path.read_bytes() == b"oak elm\n"
@@ -84,7 +84,7 @@ def test_a_parent_sleeps_until_its_children_end_and_reads_their_checkpoints(stor
 
 def test_cancelling_a_parent_cancels_its_children(store):
     parent = submit(store)
-    with claimed(store) as job, pytest.raises(Asleep):
+    with claimed(store) as job, pytest.raises(WaitingForChildren):
         job.spawn([request()])
     with store.database.write() as connection:
         jobs.cancel(connection, parent.id)

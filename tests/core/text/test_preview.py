@@ -30,7 +30,7 @@ def test_events_show_as_sequences(tmp_path):
 
 
 def test_the_route_imports_nothing_heavy():
-    code = "import sys, app.preview; print({'numba', 'duckdb', 'pyarrow', 'rjieba'} & set(sys.modules))"
+    code = "import sys, app.routes.preview; print({'numba', 'duckdb', 'pyarrow', 'rjieba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

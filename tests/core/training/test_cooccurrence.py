@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.training.cooccurrence import UNIT, Counts, bands_of, count
-from core.training.cooccurrence_shelf import Shelf
+from core.training.spill import SpillStore
 from tests.core.training.glove_tasks import task_for, zipf_lines
 
 
@@ -17,7 +17,7 @@ def counted(task, stripes=4, memory=1 << 30):
     bands = bands_of(task, stripes, memory)
     rows = {}
     for band, shelved in zip(
-        bands, count(task, bands, memory, Shelf(task.scratch, memory), lambda done: None), strict=True
+        bands, count(task, bands, memory, SpillStore(task.scratch, memory), lambda done: None), strict=True
     ):
         starts, columns, sums = shelved()
         for row, start, stop in zip(band, starts[:-1], starts[1:], strict=True):
@@ -62,7 +62,7 @@ def test_neither_memory_nor_threads_change_the_cells_or_their_order(tmp_path):
 
 def test_a_shelf_spills_past_its_budget_and_frees_what_is_dropped(tmp_path):
     counts = Counts(np.array([0, 3]), np.array([4, 5, 6], np.int32), np.array([7, 8, 9]))
-    shelf = Shelf(tmp_path, memory=60)
+    shelf = SpillStore(tmp_path, memory=60)
     held, spilled = shelf.put(counts), shelf.put(counts)
     assert held() is counts and len(list(tmp_path.iterdir())) == 1
     assert [array.tolist() for array in spilled()] == [[0, 3], [4, 5, 6], [7, 8, 9]]

@@ -7,7 +7,7 @@ import pytest
 from core.simd import LANES
 from core.training import glove
 from core.training.glove import Glove
-from core.training.glove_kernel import BIAS, SPARE_CELLS, SQUARES, Cells, Settings, Side, fit_tile, panels_for
+from core.training.glove_kernel import BIAS, SPARE_CELLS, SQUARES, Cells, FitConfig, Side, fit_tile, panels_for
 from tests.core.training.glove_tasks import task_for, zipf_lines
 from tests.core.training.test_cooccurrence import naive
 
@@ -55,7 +55,7 @@ def test_steps_equal_adagrad_in_numpy(dim):
 
     owners = flat(([row] * len(columns) for row, columns in rows.items()), np.int32)
     cells = Cells(np.array([0, 50]), owners, flat(rows.values(), np.int32), flat(logs.values(), np.float32))
-    loss = fit_tile(cells, 0, *sides, Settings(dim, log(x_max), alpha, rate), panels)
+    loss = fit_tile(cells, 0, *sides, FitConfig(dim, log(x_max), alpha, rate), panels)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     for side, expected, squares in zip(sides, (ws, cs), (w_squares, c_squares), strict=True):
         np.testing.assert_allclose(side.vectors[:, :dim], expected[:, :-1], atol=1e-4)

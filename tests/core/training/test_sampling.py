@@ -9,10 +9,10 @@ import pytest
 
 from core.params import Params
 from core.progress import ignore
+from core.threads import thread_map
 from core.training.huffman import huffman_tree, paths_of
 from core.training.randomness import draw_noise, noise_table
-from core.training.threads import spread
-from core.training.trainer import Task
+from core.training.trainer import TrainingTask
 from core.training.windows import LONGEST_CHUNK, form_blocks, schedule, text_of
 from tests.corpora import corpus_of
 
@@ -20,7 +20,7 @@ from tests.corpora import corpus_of
 def blocks_of(corpus, spans=((0, 1),), **params):
     rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
     params = Params(**{"sample": 0, "epochs": 10_000} | params)
-    task = Task(corpus.tokens, corpus.offsets, rows, corpus.vocabulary, params, None, 0, ignore)
+    task = TrainingTask(corpus.tokens, corpus.offsets, rows, corpus.vocabulary, params, None, 0, ignore)
     text, (kept, ends) = text_of(task), np.zeros((2, LONGEST_CHUNK + 1), np.int32)
     for span in spans:
         for start, stop, line, stream, _ in zip(*schedule(task, *span), strict=True):
@@ -58,7 +58,7 @@ def test_an_epoch_reads_every_token_once_and_no_block_crosses_a_line(spans):
 @pytest.mark.parametrize("threads", [1, 3, 16])
 def test_threads_take_every_piece_once(threads):
     taken = []
-    assert spread(lambda _, piece: taken.append(piece) or -piece, range(7), threads, ignore) == [
+    assert thread_map(lambda _, piece: taken.append(piece) or -piece, range(7), threads, ignore) == [
         0,
         -1,
         -2,

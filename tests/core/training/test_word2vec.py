@@ -15,7 +15,7 @@ from core.params import Params
 from core.progress import ignore
 from core.training.blocks import train_blocks
 from core.training.train import train
-from core.training.trainer import Task
+from core.training.trainer import TrainingTask
 from core.training.word2vec import Word2Vec
 from tests.corpora import corpus_of, planted_topics
 
@@ -67,7 +67,7 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
         )
         rows = np.arange(len(CORPUS.vocabulary), dtype=np.int32)
         trainer = Word2Vec(
-            Task(CORPUS.tokens, CORPUS.offsets, rows, CORPUS.vocabulary, params, tmp_path, 2**30, ignore)
+            TrainingTask(CORPUS.tokens, CORPUS.offsets, rows, CORPUS.vocabulary, params, tmp_path, 2**30, ignore)
         )
         design, scratch, ngrams = trainer._design._replace(top_levels=dim % 3), trainer._scratch[0], trainer._ngrams
         for matrix in trainer.state.values():

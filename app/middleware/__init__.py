@@ -1,0 +1,1 @@
+"""What stands round every request: the HTTP protocol, access, limits, logs and metrics."""

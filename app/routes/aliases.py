@@ -1,0 +1,100 @@
+"""Names that move between a model's versions."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
+
+from app.errors import documented
+from app.routes.dependencies import STRICT_QUERY, NamePath, StoreDep
+from app.routes.pages import Limit, NumberCursor, Page, page_of
+from core.errors import Conflict, NotFound
+from core.schema import Schema
+from store import aliases, registry
+from store.requests.base import NAME
+
+router = APIRouter(tags=["aliases"], dependencies=STRICT_QUERY, responses=documented(NotFound))
+
+
+def _not_reserved(alias: str) -> str:
+    if alias == registry.LATEST or alias.isdecimal():
+        raise ValueError("a number, and `latest`, already name a version: choose another alias")
+    return alias
+
+
+AliasPath = Annotated[str, Path(pattern=f"^{NAME}$", examples=["live"]), AfterValidator(_not_reserved)]
+
+
+class Expectation(Schema):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"expected_version": 2}]})
+
+    expected_version: int | None = None
+    """Move only if the alias is at this version now; null, only if it is not set. Left out, it moves regardless."""
+
+
+class Move(Expectation):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"version": 2}]})
+
+    version: int = Field(ge=1, strict=True)
+
+
+class Alias(BaseModel):
+    model: str = Field(examples=["wiki"])
+    alias: str = Field(examples=["live"])
+    version: int | None = Field(examples=[2])
+    previous: int | None = Field(examples=[1])
+
+
+class PastMove(Alias):
+    cause: aliases.Cause
+    moved_at: datetime
+
+
+def _check(connection: Connection, name: str, alias: str, body: Expectation | None) -> registry.Model:
+    model = registry.get_model(connection, name)
+    if body and "expected_version" in body.model_fields_set:
+        aliases.expect(connection, name, alias, body.expected_version)
+    return model
+
+
+@router.put("/v1/models/{name}/aliases/{alias}", responses=documented(Conflict))
+def move_alias(name: NamePath, alias: AliasPath, body: Move, store: StoreDep) -> Alias:
+    """Point an alias at a version. Moving `live` promotes that version."""
+    with store.database.write() as connection:
+        registry.pick_version({name: _check(connection, name, alias, body)}, f"{name}@{body.version}")
+        previous = aliases.move(connection, name, alias, body.version, "request")
+    return Alias(model=name, alias=alias, version=body.version, previous=previous)
+
+
+@router.post("/v1/models/{name}/aliases/{alias}/rollback", responses=documented(Conflict))
+def roll_back_alias(name: NamePath, alias: AliasPath, store: StoreDep, body: Expectation | None = None) -> Alias:
+    """Undo the alias's last move. Each further call goes one more move back."""
+    with store.database.write() as connection:
+        model = _check(connection, name, alias, body)
+        version = aliases.rollback_target(connection, name, alias)
+        if version not in model.versions:
+            message = f"The alias was at version {version} before, which has been deleted. Set it with PUT instead."
+            raise Conflict("nothing_to_roll_back", message, version=version)
+        previous = aliases.move(connection, name, alias, version, "rollback")
+    return Alias(model=name, alias=alias, version=version, previous=previous)
+
+
+@router.delete("/v1/models/{name}/aliases/{alias}", status_code=204)
+def delete_alias(name: NamePath, alias: AliasPath, store: StoreDep) -> None:
+    """Remove the alias. Its version stays."""
+    with store.database.write() as connection:
+        registry.pick_version({name: registry.get_model(connection, name)}, f"{name}@{alias}")
+        aliases.move(connection, name, alias, None, "request")
+
+
+@router.get("/v1/models/{name}/aliases/{alias}/history")
+def alias_history(
+    name: NamePath, alias: AliasPath, store: StoreDep, cursor: NumberCursor = None, limit: Limit = 100
+) -> Page[PastMove]:
+    """Newest first."""
+    with store.database.connect() as connection:
+        registry.get_model(connection, name)
+        moves = aliases.history(connection, name, alias, cursor, limit + 1)
+    return page_of(moves, limit, lambda move: PastMove(**move), lambda move: move["position"])

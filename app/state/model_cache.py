@@ -1,0 +1,93 @@
+"""The versions that this process has mapped into memory, for every route that reads one."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from contextlib import suppress
+
+from app.middleware.metrics import LOADED_MODELS
+from app.state.registry_cache import RegistryCache
+from core.errors import Unavailable
+from core.version import verify_version
+from store.registry import VersionRef
+from store.store import Store
+from store.versions import Published, open_published
+
+_MOST_VERSIONS = 48  # each keeps a dozen files open
+
+log = logging.getLogger(__name__)
+
+
+class ModelCache:
+    """Use it from the event loop. Dropping a version is always safe: it stays mapped while a request refers to it."""
+
+    def __init__(self, store: Store, registry_cache: RegistryCache) -> None:
+        self._store = store
+        self._registry_cache = registry_cache
+        self._loaded: OrderedDict[VersionRef, Published] = OrderedDict()  # the least recently used first
+        self._loading: dict[VersionRef, asyncio.Task[Published]] = {}
+        self._distrusted: set[VersionRef] = set()
+        self._checks: set[asyncio.Task[None]] = set()
+        self._swept = registry_cache.models
+
+    async def get(self, ref: str) -> Published:
+        """Returns without yielding to the event loop if the version is loaded."""
+        wanted = await self._registry_cache.resolve(ref)
+        if self._swept is not self._registry_cache.models:
+            self._evict()
+        if (version := self._loaded.get(wanted)) is not None:
+            self._loaded.move_to_end(wanted)
+            return version
+        if wanted not in self._loading:
+            self._loading[wanted] = asyncio.create_task(self._load(wanted))
+        try:
+            return await asyncio.shield(self._loading[wanted])  # others may wait for it too
+        except (Unavailable, OSError):  # it may have been replaced and deleted while we opened it
+            with suppress(Unavailable):
+                await self._registry_cache.refresh()
+            if await self._registry_cache.resolve(ref) == wanted:
+                raise
+            return await self.get(ref)
+
+    async def _load(self, ref: VersionRef) -> Published:
+        try:
+            version = self._loaded[ref] = await asyncio.to_thread(self._open, ref)
+        finally:
+            del self._loading[ref]
+        self._evict()
+        if not version.verified:
+            self._checks.add(check := asyncio.create_task(self._verify(ref, version)))
+            check.add_done_callback(self._checks.discard)
+        return version
+
+    def _open(self, ref: VersionRef) -> Published:
+        version = open_published(self._store, ref, trust_untouched=ref not in self._distrusted)
+        version.index.load()
+        return version
+
+    async def _verify(self, ref: VersionRef, version: Published) -> None:
+        """Hashing gigabytes would hold up the first answer, so files that nobody has written to are hashed after it."""
+        try:
+            await asyncio.to_thread(verify_version, version.folder, version.manifest)
+        except (Unavailable, OSError) as error:
+            log.error("%s is no longer served: %s", ref, error)
+            self._distrusted.add(ref)
+            self._loaded.pop(ref, None)
+            self._evict()
+
+    def _evict(self) -> None:
+        """Drop deleted versions, then the least recently used while over the budget. The last one always stays."""
+        self._swept = models = self._registry_cache.models
+        for ref in list(self._loaded):
+            if ref.model not in models or ref.number not in models[ref.model].versions:
+                del self._loaded[ref]
+        while len(self._loaded) > 1 and (
+            len(self._loaded) > _MOST_VERSIONS
+            or sum(map(_size, self._loaded.values())) > self._store.settings.model_memory_bytes
+        ):
+            self._loaded.popitem(last=False)
+        LOADED_MODELS.set(len(self._loaded))
+
+
+def _size(version: Published) -> int:
+    return sum(file.size for file in version.manifest.files.values())

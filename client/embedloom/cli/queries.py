@@ -1,0 +1,84 @@
+"""`neighbors`, `contexts`, `analogy` and `similarity`."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from embedloom.cli.options import AsJson, Ref, Settings, query
+from embedloom.cli.session import session
+from embedloom.cli.terminal import note, print_json, say, shown
+
+K = Annotated[int | None, Option("-k", "--k", help="How many results.")]
+Where = Annotated[str | None, Option(metavar="JSON", help="Conditions on attributes, as in '{\"in_stock\": true}'.")]
+Exact = Annotated[bool | None, Option("--exact", help="Scan every key instead of using the index.")]
+
+_NOTES = {
+    "composed": "Built from subwords",
+    "unknown": "Not known, and left out",
+    "unknown_attributes": "No key has the attribute",
+}
+
+
+def neighbors(
+    ref: Ref,
+    keys: Annotated[list[str] | None, Argument(metavar="KEY", help="Several are summed.")] = None,
+    negative: Annotated[list[str] | None, Option(metavar="KEY", help="A key to subtract. Repeatable.")] = None,
+    text: Annotated[str | None, Option(help="A text, in place of keys.")] = None,
+    k: K = None,
+    where: Where = None,
+    exact: Exact = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """The keys most like a key, with their cosines."""
+    options = {"key": keys, "negative": negative, "text": text, "k": k, "where": where, "exact": exact}
+    _ask(ref, "neighbors", options, settings, as_json)
+
+
+def contexts(
+    ref: Ref,
+    keys: Annotated[list[str], Argument(metavar="KEY", help="Several stand for a basket.")],
+    k: K = None,
+    where: Where = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """The keys most likely to occur with a key. For items: bought together."""
+    _ask(ref, "contexts", {"key": keys, "k": k, "where": where}, settings, as_json)
+
+
+def analogy(
+    ref: Ref,
+    a: str,
+    b: str,
+    c: str,
+    k: K = None,
+    method: Annotated[str | None, Option(help="add for 3CosAdd, or mul for 3CosMul.")] = None,
+    exact: Exact = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """A is to B as C is to what?"""
+    _ask(ref, "analogy", {"a": a, "b": b, "c": c, "k": k, "method": method, "exact": exact}, settings, as_json)
+
+
+def similarity(ref: Ref, a: str, b: str, settings: Settings = None, as_json: AsJson = False) -> None:
+    """The cosine of two keys."""
+    _ask(ref, "similarity", {"a": a, "b": b}, settings, as_json)
+
+
+def _ask(ref: str, question: str, options: dict[str, Any], settings: list[str] | None, as_json: bool) -> None:
+    with session(as_json) as api:
+        reply = api.call("GET", "models", ref, question, params=query(options, settings))
+        if as_json:
+            print_json(reply)
+            return
+        for field, meaning in _NOTES.items():
+            if reply.get(field):
+                note(f"{meaning}: {shown(reply[field])}")
+        if "score" in reply:
+            say(f"{reply['score']:.4f}")
+        elif not reply["results"]:
+            note("No key qualifies.")
+        for found in reply.get("results", ()):
+            say(f"{found['score']:7.4f}  {found['key']}")
