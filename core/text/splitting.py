@@ -103,7 +103,7 @@ def _simplify(
     """Trim and fold the plain pieces in place. Mark the others, write each as one of `lines`, and return their size."""
     size = 0
     for piece in range(len(starts)):
-        start, stop = int(starts[piece]), int(stops[piece])
+        start, stop = np.int64(starts[piece]), np.int64(stops[piece])
         while start < stop and kinds[text[start]] >= _EDGE:
             start += 1
         while start < stop and kinds[text[stop - 1]] >= _EDGE:
