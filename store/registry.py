@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, false, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, false, insert, select, update
 
 from core.errors import NotFound
 from core.evaluation.tasks import Score
 from core.version import MANIFEST, Manifest, Version
-from store.database import Now, announce_change
+from store.database import Now, announce_change, revision
 from store.tables import aliases, models, versions
 
 LIVE = "live"
@@ -50,7 +50,7 @@ def read_models(connection: Connection, name: str | None = None) -> dict[str, Mo
         aliases.c.name,
     ).select_from(joined)
     if name is not None:
-        query = query.where(versions.c.model == name if name.isprintable() else false())
+        query = query.where(_is_named(versions.c.model, name))
     found: dict[str, Model] = {}
     for model, number, blob, checksum, attributes_revision, alias in connection.execute(query):
         entry = found.setdefault(model, Model(model, attributes_revision))
@@ -61,10 +61,18 @@ def read_models(connection: Connection, name: str | None = None) -> dict[str, Mo
 
 
 def pick_model(known: dict[str, Model], name: str) -> Model:
-    if name in known:
-        return known[name]
+    if name not in known:
+        raise _unknown_model(name)
+    return known[name]
+
+
+def _is_named(column: ColumnElement[str], name: str) -> ColumnElement[bool]:
+    return column == name if name.isprintable() else false()  # PostgreSQL refuses a NUL
+
+
+def _unknown_model(name: str) -> NotFound:
     hint = "Give the model's name alone, without @." if "@" in name else "GET /v1/models lists those that exist."
-    raise NotFound("unknown_model", f"There is no model named {name!r}. {hint}", model=name)
+    return NotFound("unknown_model", f"There is no model named {name!r}. {hint}", model=name)
 
 
 def pick_version(known: dict[str, Model], ref: str) -> VersionRef:
@@ -115,7 +123,7 @@ def add_version(
         "job_id": job_id,
     }
     connection.execute(insert(versions).values(**row, created_at=Now()))
-    announce_change(connection)
+    announce(connection, model)
     return number
 
 
@@ -136,11 +144,27 @@ def add_scores(connection: Connection, model: str, number: int, scores: Sequence
     connection.execute(update(versions).where(is_version(model, number)).values(scores=[*kept, *scores]))
 
 
+def announce(connection: Connection, model: str) -> None:
+    """Call in the transaction that changes a model's versions or aliases, so that every API process catches up."""
+    announce_change(connection)
+    connection.execute(update(models).where(models.c.name == model).values(revision=revision(connection)))
+
+
+def attributes_revision(connection: Connection, name: str) -> int:
+    """How often a model's attributes have changed. Unlike `get_model`, it reads none of the versions."""
+    has_version = exists().where(versions.c.model == models.c.name)
+    query = select(models.c.attributes_revision).where(_is_named(models.c.name, name), has_version)
+    found: int | None = connection.scalar(query)
+    if found is None:
+        raise _unknown_model(name)
+    return found
+
+
 def announce_attributes(connection: Connection, model: str) -> None:
     """Call in the transaction that changes a model's attributes."""
     revised = models.c.attributes_revision + 1
     connection.execute(update(models).where(models.c.name == model).values(attributes_revision=revised))
-    announce_change(connection)
+    announce(connection, model)
 
 
 def is_version(model: str, number: int) -> ColumnElement[bool]:

@@ -34,6 +34,17 @@ datasets = Table(
     Column("created_at", Double, nullable=False),
 )
 
+replaced_datasets = Table(  # bytes whose name another upload has taken, kept a while for jobs that name them by hash
+    "replaced_datasets",
+    metadata,
+    Column("name", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("blob", Text, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("replaced_at", Double, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -65,6 +76,9 @@ models = Table(  # a row outlives its versions, so that their numbers are never 
     Column("name", Text, primary_key=True),
     Column("last_version", Integer, nullable=False),
     Column("attributes_revision", BigInteger, nullable=False),
+    # The installation's revision when the model's versions, aliases or attributes last changed.
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    Index("models_by_revision", "revision"),
 )
 
 versions = Table(
@@ -121,4 +135,8 @@ api_keys = Table(
     Column("sha256", Text, nullable=False, unique=True),
     Column("created_at", Double, nullable=False),
     Column("revoked_at", Double),
+    Column("models", JSON(none_as_null=True)),  # the names that it is limited to, or null for all
+    Column("suspended_at", Double),  # set in a backup or a restored copy, which knows nothing of later revocations
+    Column("revision", BigInteger, nullable=False, server_default="0"),  # the installation's, when the row last changed
+    Index("api_keys_by_revision", "revision"),
 )
