@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from core.arrays import Bytes, Ids, Longs
 from core.compiled import kernel
 from core.text.interning import PADDING, KeyTable, Places, Spans, padded
-from core.text.tokenizer import spaced
+from core.text.tokenizer import Tokenizer, spaced
 
 _SPACE = np.array([byte < 128 and chr(byte).isspace() for byte in range(256)], np.uint8)
 _PAGE_BYTES = 1 << 18  # for each call of the tokenizer, whose strings take many times the room
@@ -32,7 +32,9 @@ class Tokens(NamedTuple):
     """For each line that ends in this block, how many of the block's tokens precede its end."""
 
 
-def tokenize(block: bytes, tokenizer: str) -> Tokens:
+def tokenize(block: bytes, tokenizer: str | Tokenizer) -> Tokens:
+    if not isinstance(tokenizer, str):
+        tokenizer = tokenizer.reader.tokenizer if tokenizer.reader else "words"
     pieces, breaks = _split(block)
     table = KeyTable()
     ids = table.add(pieces)

@@ -81,6 +81,13 @@ class Tokenizer:
     """None for imported vectors, whose corpus we never saw. Their tokens keep their case: see `spellings`."""
     phrases: Phrases | None
 
+    def spaced(self, text: str) -> str:
+        return spaced(text, self.reader.tokenizer if self.reader else "words")
+
+    def check_script(self, tokens: list[str]) -> None:
+        if self.reader and self.reader.tokenizer == "words":
+            check_script(tokens)
+
     def tokens(self, text: str) -> list[str]:
         tokenizer = self.reader.tokenizer if self.reader else "words"
         lines = spaced(text, tokenizer, fold=self.reader is not None)
@@ -99,3 +106,7 @@ class Tokenizer:
             words = spaced(key, self.reader.tokenizer).split()
             if "".join(words) == "".join(normal.split()):
                 yield JOINER.join(words)
+
+
+def tokenizer_for(reader: Reader | None, phrases: Phrases | None = None) -> Tokenizer:
+    return Tokenizer(reader, phrases)
