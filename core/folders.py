@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from threading import Lock
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +54,7 @@ def _load(kind: Any, stored: Any, folder: Path, prefix: str) -> Any:
     present = get_args(kind)[0] if isinstance(kind, UnionType) else kind  # X in `X | None`
     if stored is None and present is not kind:
         return None
-    if getattr(present, "__origin__", None) is np.ndarray:
+    if get_origin(present) in (np.ndarray, NDArray):  # NDArray is an origin of its own from NumPy 2.5 on
         return map_array(folder / f"{prefix}npy")
     if isinstance(present, type) and is_dataclass(present):
         hints = get_type_hints(present)
