@@ -14,6 +14,7 @@ _SCRIPTS = Path(migrations.__file__).parent
 
 
 def migrate(database: Database) -> None:
+    database.check_supported()
     # Scripts are named NNNN_what.py after their revision. Knowing that spares most starts the import of Alembic.
     known = sorted(script.name[:4] for script in _SCRIPTS.glob("versions/[0-9]*.py"))
     # SQLite does not wait for its own lock when it changes the journal mode.
