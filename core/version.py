@@ -1,6 +1,5 @@
 """The immutable folder that holds one version: its embedding, its index, and a manifest that vouches for both."""
 
-import hashlib
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from core import folders
+from core import checksums, folders
+from core.checksums import FileChecksum
 from core.embedding import Embedding
 from core.errors import Invalid, Unavailable
 from core.params import Params
-from core.search.index import Index, IndexInfo, build_index
+from core.search.index import INDEX_FILES, IndexInfo, StoredIndex, VectorIndex, build_index
 from core.text.reader import Reader
 
 FORMAT = 1
@@ -22,6 +22,8 @@ MANIFEST = "manifest.json"
 
 
 class DatasetUse(BaseModel):
+    """A dataset that a version was trained on."""
+
     name: str
     sha256: str
     until: str | None = None
@@ -46,28 +48,27 @@ class Provenance(BaseModel):
     alignment: dict[str, Any] | None = None
 
 
-class StoredFile(BaseModel):
-    size: int
-    sha256: str
-
-
 class Manifest(Provenance):
+    """What manifest.json holds: a version's provenance, its shape and its files' checksums."""
+
     format: int
     size: int
     dim: int
     params: Params | None
     reader: Reader | None
     index: IndexInfo
-    files: dict[str, StoredFile]
+    files: dict[str, FileChecksum]
     """Every file of the folder, which is flat, but the manifest."""
 
 
 @dataclass(frozen=True, eq=False)
 class Version:
+    """A version's folder, mapped into memory."""
+
     folder: Path
     manifest: Manifest
     embedding: Embedding
-    index: Index
+    index: VectorIndex
 
 
 def write_version(folder: Path, embedding: Embedding, provenance: Provenance) -> Version:
@@ -75,16 +76,17 @@ def write_version(folder: Path, embedding: Embedding, provenance: Provenance) ->
     started = time.perf_counter()
     folder.mkdir(parents=True)
 
-    def save_embedding() -> dict[str, StoredFile]:
+    def save_embedding() -> dict[str, FileChecksum]:
         folders.save(embedding, folder / "embedding")
-        return {path.name: _describe(path.rename(folder / path.name)) for path in (folder / "embedding").iterdir()}
+        moved = [path.rename(folder / path.name) for path in (folder / "embedding").iterdir()]
+        return {path.name: checksums.of_file(path) for path in moved}
 
     with ThreadPoolExecutor(1) as pool:
         saved = pool.submit(save_embedding)
-        index = build_index(embedding.vectors, folder)
+        index_info = build_index(embedding.vectors, folder)
     files = saved.result()
     (folder / "embedding").rmdir()
-    files |= {path.name: _describe(path) for path in folder.iterdir() if path.name not in files}
+    files |= {path.name: checksums.of_file(path) for path in folder.iterdir() if path.name not in files}
     timings = provenance.timings | {"indexing": round(time.perf_counter() - started, 3)}
     manifest = Manifest(
         **{name: getattr(provenance, name) for name in Provenance.model_fields} | {"timings": timings},
@@ -93,7 +95,7 @@ def write_version(folder: Path, embedding: Embedding, provenance: Provenance) ->
         dim=embedding.dim,
         params=embedding.params,
         reader=embedding.reader,
-        index=index,
+        index=index_info,
         files=files,
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
@@ -114,17 +116,13 @@ def open_version(folder: Path) -> Version:
     """Map a version into memory; almost nothing is read until it is used."""
     manifest = read_manifest(folder)
     embedding = folders.load(Embedding, folder)
-    return Version(folder, manifest, embedding, Index(embedding.vectors, folder, manifest.index))
+    index = VectorIndex(embedding.vectors, StoredIndex(folder, manifest.index, manifest.files))
+    return Version(folder=folder, manifest=manifest, embedding=embedding, index=index)
 
 
 def verify_version(folder: Path, manifest: Manifest) -> None:
-    """Read every file, and compare it with the manifest."""
+    """Compare the embedding's files with the manifest. The index checks its own, and can do without them."""
     for name, expected in manifest.files.items():
-        if not (folder / name).is_file() or _describe(folder / name) != expected:
+        if name not in INDEX_FILES and not expected.matches(folder / name):
             message = f"The version's file {name} does not match its checksum. Restore it, or use another version."
             raise Unavailable("corrupt_version", message, file=name)
-
-
-def _describe(path: Path) -> StoredFile:
-    with path.open("rb") as file:
-        return StoredFile(size=path.stat().st_size, sha256=hashlib.file_digest(file, "sha256").hexdigest())

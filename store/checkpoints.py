@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from core import checksums
 from core.errors import Unavailable
-from store import seals
 from store.store import Store
 
 log = logging.getLogger(__name__)
 
 
 def save(store: Store, folder: Path, job_id: str) -> str:
-    seals.seal(folder)
+    checksums.record(folder)
     return store.put("checkpoints", folder, job_id)
 
 
@@ -23,9 +23,9 @@ def opened(store: Store, blob: str) -> Iterator[Path | None]:
     with ExitStack() as held:
         folder = None
         try:
-            folder = held.enter_context(store.fetch(blob, seals.verify))
+            folder = held.enter_context(store.fetch(blob, checksums.verify))
         except Unavailable as error:
-            if error.code != seals.BROKEN:
+            if error.code != checksums.MISMATCH:
                 raise
             log.warning("The checkpoint is damaged, and is ignored.")
         yield folder

@@ -84,6 +84,6 @@ def _assemble(centroids: Floats, spread: Floats, rows: Longs, members: Longs, co
         list_rows, list_codes = rows[places], codes[places]
         plain.invlists.add_entries(number, len(places), faiss.swig_ptr(list_rows), faiss.swig_ptr(list_codes))
     plain.is_trained, plain.ntotal = True, len(rows)
-    index: Any = faiss.IndexIVFPQFastScan(plain)
-    index.referenced_objects = [plain]  # it points into `plain` without owning it
-    return index
+    compressed: Any = faiss.IndexIVFPQFastScan(plain)
+    compressed.referenced_objects = [plain]  # it points into `plain` without owning it
+    return compressed

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Longs
 from core.search.codes import padded
-from core.search.effort import CALIBRATED_K, Effort
-from core.search.scan import Hits, Mask, best_of
+from core.search.effort import CALIBRATED_K, SearchParams
+from core.search.scan import Hits, Mask, best_of, unit
 
 _STEEP_FALL = 0.15
+_SELF_TEST_KEYS = 64
 
 
 class FastScan:
+    """Approximate search over FAISS's inverted lists of 4-bit codes."""
+
     def __init__(self, compressed: Any, vectors: Floats, scales: Floats) -> None:
         # FAISS can go query by query (11), which finds good candidates early and so rejects more, or list by list (13),
         # which fetches a list once for a whole batch. The second wins once the codes outgrow the CPU's cache.
@@ -34,13 +37,26 @@ class FastScan:
         # Through Python's file, so that a full disk is an ordinary OSError.
         path.write_bytes(faiss.serialize_index(self.compressed).data)
 
-    def estimate(self, directions: Floats, reach: float, count: int, allowed: Mask | None = None) -> Longs:
+    def self_test(self, params: SearchParams) -> None:
+        """Raise unless some keys find themselves, with a cosine of 1, and a filter keeps others out.
+
+        We use FAISS's C++ calls, which a release may change without any error: 1.12 misreads these very files.
+        """
+        keys = np.flatnonzero(self.scales)
+        directions = unit(self.vectors[keys[:: len(keys) // _SELF_TEST_KEYS]])
+        missed = ~np.isclose(self.search(params, directions, 1, None).scores, 1, atol=1e-4)
+        allowed = np.resize([True, False], len(self.vectors))
+        filtered = self.estimate(directions, 0, CALIBRATED_K, allowed)
+        if missed.sum() > 1 or not allowed[filtered[filtered >= 0]].all():
+            raise RuntimeError(f"FAISS {faiss.__version__} gives wrong results with this index.")
+
+    def estimate(self, directions: Floats, probe_margin: float, count: int, allowed: Mask | None = None) -> Longs:
         """(queries, count) rows by estimated cosine, best first, padded with -1."""
         directions = padded(directions)
         closeness = directions @ self.centroids.T
         lists = (-closeness).argsort()
         closeness = closeness[np.arange(len(lists))[:, None], lists]
-        lists[closeness < closeness[:, :1] - reach] = -1  # which FAISS skips
+        lists[closeness < closeness[:, :1] - probe_margin] = -1  # which FAISS skips
         faiss.omp_set_num_threads(1)  # for this thread only; callers spread batches over plain threads
         settings = faiss.SearchParametersIVF()
         settings.nprobe = len(self.centroids)
@@ -54,15 +70,15 @@ class FastScan:
         return rows
 
     def search(
-        self, effort: Effort, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None = None
+        self, params: SearchParams, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None = None
     ) -> Hits:
         """As `scan.nearest`, for contiguous unit queries. The lists that it reads may hold fewer than k keys."""
-        effort = effort.for_k(k)
-        count = effort.candidates + (0 if exclude is None else exclude.shape[1])
+        params = params.for_k(k)
+        count = params.candidates + (0 if exclude is None else exclude.shape[1])
         if allowed is not None:
             # The allowed keys may all be far away: in any list, and with scores too close for the codes to tell apart.
             return self._ranked(directions, self.estimate(directions, inf, 3 * count, allowed), k, exclude)
-        hits = self._ranked(directions, self.estimate(directions, effort.reach, count), k, exclude)
+        hits = self._ranked(directions, self.estimate(directions, params.probe_margin, count), k, exclude)
         # A steep fall after the tenth result means that the query's cluster has run out, and the rest may be anywhere.
         if k > CALIBRATED_K and (far := hits.scores[:, -1] < hits.scores[:, CALIBRATED_K - 1] - _STEEP_FALL).any():
             again, own = directions[far], None if exclude is None else exclude[far]

@@ -1,20 +1,22 @@
 """The index that a version is searched through: an exact scan if it is small, or else a calibrated FAISS index."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from math import ceil, isqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
 from core.arrays import Floats, Longs
+from core.checksums import FileChecksum
 from core.folders import map_array
 from core.limits import usable_cores
-from core.search.effort import Effort, Kind
+from core.search.effort import STORED_BY_ALIAS, QueryKind, SearchParams
 from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
 
 if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
@@ -24,6 +26,7 @@ _Search = Callable[[Floats, int, Longs | None, Mask | None], Hits]
 
 _SCALES = "index.scales.npy"
 _CODES = "index.faiss"
+INDEX_FILES = (_SCALES, _CODES)
 
 # Up to this many keys, or this many numbers, a scan is about as fast as the index.
 _SCANNED_KEYS = 10_000
@@ -34,15 +37,21 @@ _NUMBERS_PER_TASK = 400_000_000  # queries × keys × dim; less is not worth wak
 _CORES = usable_cores()
 _helpers = ThreadPoolExecutor(max(1, _CORES - 1), "search")
 
+log = logging.getLogger(__name__)
+
 
 class IndexInfo(BaseModel):
+    """How a version is searched, and how well."""
+
+    model_config = STORED_BY_ALIAS
+
     kind: Literal["exact", "ivf-fastscan"]
-    recall: dict[Kind, float] = {"neighbors": 1.0, "analogies": 1.0}
+    recall: dict[QueryKind, float] = {"neighbors": 1.0, "analogies": 1.0}
     """The share of the exact top 10 that the index finds, on queries that it was not tuned with."""
     queries: int = 0
     """How many of each kind the recall was measured on."""
     lists: int = 0
-    efforts: dict[Kind, Effort] = {}
+    search_params: dict[QueryKind, SearchParams] = Field({}, alias="efforts")
 
 
 def _is_small(keys: int, dim: int) -> bool:
@@ -63,36 +72,61 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
 
     lists = max(isqrt(keys) // 2, min(keys // 512, 2 * isqrt(keys)))
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
-        fast = FastScan(compress(vectors, scales, lists, pool), vectors, scales)
+        FastScan(compress(vectors, scales, lists, pool), vectors, scales).save(folder / _CODES)
+        fast = FastScan.open(folder / _CODES, vectors, scales)  # what is measured is what will be served
         queries = min(1024, max(384, keys // 256))
         calibrated = zip(TARGETS, pool.map(lambda kind: calibrate(fast, kind, queries), TARGETS), strict=True)
         found = {kind: calibration for kind, calibration in calibrated if calibration}
     if len(found) < len(TARGETS):
+        (folder / _CODES).unlink()
         return IndexInfo(kind="exact")
-    fast.save(folder / _CODES)
-    efforts = {kind: effort for kind, (effort, _) in found.items()}
-    recall = {kind: measured for kind, (_, measured) in found.items()}
-    return IndexInfo(kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, efforts=efforts)
+    params = {kind: calibration.params for kind, calibration in found.items()}
+    recall = {kind: calibration.recall for kind, calibration in found.items()}
+    return IndexInfo(kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, search_params=params)
 
 
-class Index:
-    def __init__(self, vectors: Floats, folder: Path, info: IndexInfo) -> None:
+class StoredIndex(NamedTuple):
+    """Where `build_index` wrote, and what the manifest says of it."""
+
+    folder: Path
+    info: IndexInfo
+    checksums: Mapping[str, FileChecksum]
+
+
+class VectorIndex:
+    """Nearest-neighbour search in one version.
+
+    All that its files hold derives from the vectors, so without them it gives the same answers, only more slowly.
+    """
+
+    def __init__(self, vectors: Floats, stored: StoredIndex | None = None) -> None:
         self.vectors = vectors
-        self.folder = folder
-        self.info = info
-        self.scales: Floats = map_array(folder / _SCALES)
+        self.info = stored.info if stored else IndexInfo(kind="exact")
+        self._stored = stored
 
     @cached_property
-    def fast(self) -> "FastScan":
-        """Read at first use. FAISS copies the codes, a sixteenth of the vectors' size, into the process."""
-        from core.search.fastscan import FastScan
+    def scales(self) -> Floats:
+        """The vectors' inverse lengths."""
+        return map_array(path) if (path := self._intact_file(_SCALES)) else inverse_lengths(self.vectors)
 
-        return FastScan.open(self.folder / _CODES, self.vectors, self.scales)
+    @cached_property
+    def fast(self) -> "FastScan | None":
+        """None if the version is scanned. FAISS copies the codes, a sixteenth of the vectors' size, into memory."""
+        if self.info.kind == "exact" or not (path := self._intact_file(_CODES)):
+            return None
+        try:
+            from core.search.fastscan import FastScan
+
+            fast = FastScan.open(path, self.vectors, self.scales)
+            fast.self_test(self.info.search_params["neighbors"])
+        except Exception:  # another release of FAISS may fail in any way
+            log.exception("FAISS cannot use %s. Searches are exact, and slower.", path)
+            return None
+        return fast
 
     def load(self) -> None:
         """Do now what the first search would wait for."""
-        if self.info.kind != "exact":
-            _ = self.fast
+        _ = self.scales, self.fast
 
     def search(
         self,
@@ -101,37 +135,31 @@ class Index:
         exclude: Longs | None = None,
         allowed: Mask | None = None,
         exact: bool = False,
-        kind: Kind | None = None,
+        kind: QueryKind | None = None,
     ) -> Hits:
         """As `scan.nearest`: the scores are true cosines, and there are k results whenever k keys qualify.
 
-        Queries of a known `kind` take the effort that it needs. Others take the most that any kind needs.
+        Queries of a known `kind` are searched as widely as it needs, and others as widely as any kind needs.
         """
         keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
-        if exact or not len(queries) or not self.serves(k + (0 if exclude is None else exclude.shape[1]), keys):
+        wanted = k + (0 if exclude is None else exclude.shape[1])
+        if exact or not len(queries) or not self.serves(wanted, keys) or self.fast is None:
             return self._scan(queries, k, exclude, allowed)
         directions = unit(queries)
-        efforts = self.info.efforts
-        effort = (
-            efforts[kind]
-            if kind
-            else Effort(
-                reach=max(one.reach for one in efforts.values()),
-                candidates=max(one.candidates for one in efforts.values()),
-            )
-        )
+        params = self.info.search_params[kind] if kind else SearchParams.widest(self.info.search_params.values())
+        fast = partial(self.fast.search, params)
         step = min(_QUERIES_PER_TASK, max(ceil(len(queries) / _CORES), ceil(_NUMBERS_PER_TASK / self.vectors.size)))
 
         def run(start: int) -> Hits:
             some = slice(start, start + step)
             own = None if exclude is None else exclude[some]
-            return self._approximate(partial(self.fast.search, effort), directions[some], k, own, allowed)
+            return self._approximate(fast, directions[some], k, own, allowed)
 
         return joined(_shared_out(run, range(0, len(queries), step)))
 
     def serves(self, k: int, keys: int) -> bool:
         """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
-        return bool(self.info.efforts) and not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys
+        return not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys and self.fast is not None
 
     def _approximate(
         self, fast: _Search, directions: Floats, k: int, exclude: Longs | None, allowed: Mask | None
@@ -151,6 +179,14 @@ class Index:
             hits = fast(directions, k, exclude, allowed)
         complete(hits, self._scan)
         return hits
+
+    def _intact_file(self, name: str) -> Path | None:
+        if self._stored is None:
+            return None
+        if self._stored.checksums[name].matches(path := self._stored.folder / name):
+            return path
+        log.error("%s is missing or damaged. The vectors are read in its place.", path)
+        return None
 
     def _scan(self, queries: Floats, k: int, exclude: Longs | None, allowed: Mask | None) -> Hits:
         return nearest(self.vectors, queries, k, exclude, allowed, self.scales, repeatable=True)

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from core import checksums
+from core.search import calibration
 from core.search.analogy import offsets
-from core.search.index import Index, build_index
+from core.search.fastscan import FastScan
+from core.search.index import StoredIndex, VectorIndex, build_index
 from core.search.scan import nearest
 from tests.vectors import clustered, directions
 
@@ -10,7 +13,10 @@ SIZE = 40_000
 
 
 def index_of(vectors, folder):
-    return Index(vectors, folder, build_index(vectors, folder))
+    info = build_index(vectors, folder)
+    return VectorIndex(
+        vectors, StoredIndex(folder, info, {file.name: checksums.of_file(file) for file in folder.iterdir()})
+    )
 
 
 def recall(found, true):
@@ -31,11 +37,34 @@ def test_new_queries_meet_the_target_with_true_cosines(index, kind, terms, targe
     rows = np.random.default_rng(77).choice(np.flatnonzero(index.scales), (600, terms))
     queries = index.vectors[rows[:, 0]] if terms == 1 else offsets(index.vectors[rows])
     hits = index.search(queries, 10, rows, kind=kind)
-    assert index.info.kind == "ivf-fastscan"
-    assert index.info.recall[kind] >= target
-    assert recall(hits, nearest(index.vectors, queries, 10, rows)) >= target
+    assert index.fast is not None
+    measured = recall(hits, nearest(index.vectors, queries, 10, rows))
+    assert measured >= target
+    assert index.info.recall[kind] == pytest.approx(measured, abs=1 - target)
     cosines = np.einsum("qd,qkd->qk", directions(queries), directions(index.vectors[hits.rows]))
     np.testing.assert_allclose(hits.scores, cosines, atol=1e-6)
+
+
+def test_the_reported_recall_is_of_queries_that_tuning_never_saw(index, monkeypatch):
+    """An index that has learnt by heart the queries of the tuning, and gets half of any other wrong."""
+    seen, searches = set(), []
+    estimate, search = FastScan.estimate, FastScan.search
+
+    def noting(fast, queries, *rest):
+        seen.update(query.tobytes() for query in queries)
+        return estimate(fast, queries, *rest)
+
+    def overfitted(fast, params, queries, *rest):
+        new = np.array([query.tobytes() not in seen for query in queries])
+        hits = search(fast, params, queries, *rest)
+        if searches and params == searches[-1]:  # tuning has ended
+            hits.scores[new, 5:] = -1
+        searches.append(params)
+        return hits
+
+    monkeypatch.setattr(FastScan, "estimate", noting)
+    monkeypatch.setattr(FastScan, "search", overfitted)
+    assert calibration.calibrate(index.fast, "neighbors", 384).recall == pytest.approx(0.5, abs=0.002)
 
 
 def test_a_batch_gives_what_single_queries_give(index):
@@ -78,5 +107,7 @@ def test_vectors_that_compress_badly_are_still_searched_rightly(tmp_path, shape)
         vectors = np.eye(100, dtype=np.float32)[0] * 500 + vectors
     else:
         vectors[np.abs(vectors) < np.abs(vectors).max(axis=1, keepdims=True) * 0.8] = 0
-    found = index_of(vectors, tmp_path).search(vectors[:200], 10)
+    index = index_of(vectors, tmp_path)
+    found = index.search(vectors[:200], 10)
+    assert (index.fast is None) == (index.info.kind == "exact")  # the self-test raises no false alarm
     assert np.mean(found.scores >= nearest(vectors, vectors[:200], 10).scores[:, -1:] - 1e-6) >= 0.995
