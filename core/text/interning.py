@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Bytes, Ids
-from core.compiled import inlined, kernel
+from core.compiled import inlined, kernel, signed
 from core.simd import prefetch
 from core.vocabulary import Keys
 
@@ -142,17 +142,17 @@ def _intern(
         if (index - done) % _BATCH == 0:
             for ahead in range(index, min(index + _BATCH, len(ids))):
                 place = np.uint64(ahead)
-                ids[place] = slot = _hash(words, int(starts[place]), int(stops[place]), seed) & last
+                ids[place] = slot = _hash(words, signed(starts[place]), signed(stops[place]), seed) & last
                 prefetch(slots, slot)
         place = np.uint64(index)
-        start, slot = int(starts[place]), np.uint64(np.uint32(ids[place]))
-        length = int(stops[place]) - start
+        start, slot = signed(starts[place]), np.uint64(np.uint32(ids[place]))
+        length = signed(stops[place]) - start
         first, second = _word(words, start, 0, length), _word(words, start, 8, length)
         while slots[slot]:
             key = slots[slot] - one
             if heads[key, 0] == first and heads[key, 1] == second and offsets[key + one] - offsets[key] == length:
-                at = 16
-                while at < length and _word(words, start, at, length) == _word(stored, int(offsets[key]), at, length):
+                at, known = 16, signed(offsets[key])
+                while at < length and _word(words, start, at, length) == _word(stored, known, at, length):
                     at += 8
                 if at >= length:
                     break

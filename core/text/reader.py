@@ -76,6 +76,10 @@ class PhraseSettings(Schema):
 class Reader(Schema):
     tokenizer: Literal["words", "whitespace"] = "words"
     """`words` folds case, drops punctuation and segments Chinese. `whitespace` only splits."""
+    markup: Literal["html"] | None = None
+    """With `html`, tags, comments, scripts and styles are dropped and entities are decoded."""
+    tokenizer_rules: Literal[1, 2] = 2
+    """The edition of the `words` tokenizer's rules. A version and its continuations keep theirs."""
     encoding: Encoding = "utf-8"
     column: str | None = None
     """The column of a table that holds text, or lists of tokens."""
