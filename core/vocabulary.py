@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, islice, pairwise
 from typing import Any, Self
 from zlib import crc32
 
@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Bytes, Longs
+
+_PAGE_KEYS = 512  # looked up together; where two checksums collide, the page is looked up key by key
+_FEW_KEYS = 32  # which are found sooner one by one
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +40,7 @@ class Keys:
 
     def take(self, rows: NDArray[np.integer[Any]]) -> "Keys":
         """The keys at these distinct rows, in that order."""
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = np.concatenate([[0], np.cumsum(lengths)])
-        text = self.text[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
+        text, offsets = self._gather(rows)
         hashes = np.empty(len(self), np.uint64)
         hashes[self.by_hash.astype(np.uint32)] = self.by_hash >> np.uint64(32) << np.uint64(32)
         return Keys(text, offsets, np.sort(hashes[rows] | np.arange(len(rows), dtype=np.uint64)))
@@ -78,6 +78,21 @@ class Keys:
 
     def rows_of(self, keys: Iterable[str]) -> Longs:
         """The row of each key, or -1."""
+        unread = iter(keys)
+        pages = iter(lambda: list(islice(unread, _PAGE_KEYS)), [])
+        return np.concatenate([np.empty(0, np.int64), *map(self._rows_of_page, pages)])
+
+    def _rows_of_page(self, keys: list[str]) -> Longs:
+        if len(self) and len(keys) > _FEW_KEYS:
+            encoded = [key.encode("utf-8", "surrogatepass") for key in keys]
+            hashes = np.fromiter(map(crc32, encoded), np.uint64, len(keys))
+            entries = self.by_hash.take(np.searchsorted(self.by_hash, hashes << np.uint64(32)), mode="clip")
+            hit = entries >> np.uint64(32) == hashes
+            rows = np.where(hit, entries.astype(np.uint32).astype(np.int64), -1)
+            # Equal checksums nearly always mean equal keys, which one comparison confirms for them all.
+            wanted, (text, offsets) = list(compress(encoded, hit.tolist())), self._gather(rows[hit])
+            if text.tobytes() == b"".join(wanted) and np.diff(offsets).tolist() == list(map(len, wanted)):
+                return rows
         return np.fromiter((-1 if (row := self.find(key)) is None else row for key in keys), np.int64)
 
     def starting_with(self, prefix: str) -> Longs:
@@ -87,6 +102,13 @@ class Keys:
         for place, byte in enumerate(wanted):
             rows = rows[self.text[self.offsets[rows] + place] == byte]
         return rows
+
+    def _gather(self, rows: NDArray[np.integer[Any]]) -> tuple[Bytes, Longs]:
+        """The text of these rows' keys, and its offsets."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
+        return self.text[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])], offsets
 
     @cached_property
     def _views(self) -> tuple[memoryview, memoryview, memoryview]:

@@ -32,3 +32,9 @@ def test_a_corpus_survives_a_folder_and_its_head_is_counted_anew(tmp_path):
     found = zip(head.vocabulary.keys, head.vocabulary.counts, head.vocabulary.documents, strict=True)
     assert list(found) == [("oak", 3, 2), ("elm", 2, 2), ("yew", 1, 1), ("ash", 1, 1)]
     assert head.offsets.tolist() == [0, 3, 5, 7]
+
+
+def test_many_keys_are_found_at_once_even_where_checksums_collide():
+    keys = Keys.of(["plumless", *map(str, range(2000))])
+    asked = [*map(str, range(1000, 2500)), "buckeroo", "plumless", "\ud800"]  # the two words have one CRC-32
+    assert keys.rows_of(asked).tolist() == [*range(1001, 2001), *[-1] * 501, 0, -1]

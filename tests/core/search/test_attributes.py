@@ -18,7 +18,8 @@ from core.source import Source
 SCALARS = st.sampled_from([True, False, 0, 1, 1.0, 2.5, "1", "mugs", "2024-05-01"])
 FIELDS = st.dictionaries(st.sampled_from("xy"), SCALARS | st.lists(SCALARS, max_size=2))
 BOUNDS = st.dictionaries(st.sampled_from(["gt", "gte", "lt", "lte"]), st.sampled_from([0, 1, 2.5, "2"]), min_size=1)
-CONDITIONS = SCALARS | st.fixed_dictionaries({"in": st.lists(SCALARS, max_size=3)}) | BOUNDS
+CHOICES = st.dictionaries(st.sampled_from(["in", "not_in"]), st.lists(SCALARS, max_size=3), min_size=1, max_size=1)
+CONDITIONS = SCALARS | CHOICES | st.fixed_dictionaries({"not": SCALARS}) | BOUNDS
 
 
 def meets(value, condition):
@@ -46,13 +47,25 @@ def test_where_after_updates_equals_a_plain_evaluation(updates, where):
     def values(fields, name):
         return found if isinstance(found := fields.get(name, []), list) else [found]
 
-    expected = [
-        all(any(meets(v, where[name]) for v in values(fields, name)) for name in where) for fields in rows.values()
-    ]
+    def holds(values, condition):
+        if isinstance(condition, dict) and condition.keys() & {"not", "not_in"}:
+            return not holds(values, {"in": condition.get("not_in", [condition.get("not")])})
+        return any(meets(value, condition) for value in values)
+
+    expected = [all(holds(values(fields, name), where[name]) for name in where) for fields in rows.values()]
+    assert attributes.of_rows([5, *rows], "xy") == [rows[5], *rows.values()]
     try:
         assert attributes.matching(TypeAdapter(Where).validate_python(where)).tolist() == expected
-    except Invalid:
-        assert not any(expected)
+    except Invalid as error:  # a comparison with a type that the attribute does not hold
+        name = error.details["attribute"]
+        assert len({holds(values(fields, name), where[name]) for fields in rows.values()}) == 1
+
+
+def test_conditions_combine_and_survive_being_stored():
+    adapter = TypeAdapter(Where)
+    where = adapter.validate_python({"size": {"gte": 2, "not": 3, "not_in": [5]}, "old": {"not": True}})
+    attributes = Attributes(6).updated((row, {"size": row} | ({"old": True} if row == 2 else {})) for row in range(6))
+    assert attributes.matching(adapter.validate_python(adapter.dump_python(where))).nonzero()[0].tolist() == [4]
 
 
 def test_a_range_of_dates_refuses_dates_in_another_spelling():
