@@ -6,47 +6,42 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, ObjectStore, from_url
+from obstore.store import LocalStore, ObjectStore
 
 from core.errors import Unavailable
+from store import s3
 from store.settings import Settings
 
 
 class Blobs:
+    """The storage that EMBEDLOOM_STORAGE_URL names."""
+
     def __init__(self, settings: Settings) -> None:
         self.root: Path | None = None
         """Set where blobs are local files, which are then read in place."""
+        self._url = url = settings.storage_url or ""
         self._objects: ObjectStore
-        url = settings.storage_url
-        if url and url.startswith("s3:"):
-            self._objects = from_url(
-                url,
-                client_options={
-                    "allow_http": True,
-                    "timeout": timedelta(hours=6),
-                    "read_timeout": timedelta(minutes=1),
-                },
-                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
-            )
+        if url.startswith("s3:"):
+            self._objects = s3.client(url)
         else:
             self.root = Path(unquote(urlsplit(url).path)).resolve() if url else settings.data_dir / "blobs"
             self._objects = LocalStore(self.root, mkdir=True)
 
     def put(self, key: str, folder: Path) -> None:
         """Store a flat folder, durably. Its files must not be written to afterwards: they may be linked, not copied."""
-        with _reachable(), ThreadPoolExecutor(8) as pool:
+        with _reachable():
             if self.root is None:
-                list(pool.map(lambda file: self._objects.put(f"{key}/{file.name}", file), folder.iterdir()))
+                s3.upload(self._url, key, list(folder.iterdir()))
                 return
             target = self.root / key
             target.mkdir(parents=True, exist_ok=True)
             files = [_link(file, target / file.name) for file in folder.iterdir()]
-            list(pool.map(_sync, [*files, target, *target.parents[: key.count("/") + 1]]))
+            with ThreadPoolExecutor(8) as pool:
+                list(pool.map(_sync, [*files, target, *target.parents[: key.count("/") + 1]]))
 
     def download(self, key: str, folder: Path) -> None:
         with _reachable():
@@ -68,6 +63,7 @@ class Blobs:
         return {entry["path"].rpartition("/")[0]: entry["last_modified"].timestamp() for entry in entries}
 
     def check(self) -> None:
+        """Raise Unavailable unless the storage answers."""
         with _reachable():
             if self.root:
                 self.root.stat()
@@ -79,8 +75,7 @@ def _reachable() -> Iterator[None]:
     try:
         yield
     except (BaseError, FileNotFoundError) as error:
-        cause = str(error).partition("\n")[0]
-        raise Unavailable("storage_unavailable", f"The storage failed: {cause}. Try again shortly.") from error
+        raise Unavailable("storage_unavailable", s3.explain(error)) from error
 
 
 def _link(source: Path, target: Path) -> Path:
