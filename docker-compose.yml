@@ -78,7 +78,8 @@ services:
   dask-worker:
     <<: *embedloom
     profiles: [dask]
-    entrypoint: [dask, worker, "tcp://dask-scheduler:8786", --nthreads=1, --no-dashboard]
+    # Without a limit of its own, a worker with one thread would get only the memory divided by the cores.
+    entrypoint: [dask, worker, "tcp://dask-scheduler:8786", --nthreads=1, --memory-limit=0.4, --no-dashboard]
     healthcheck: { disable: true }
     deploy: { replicas: 2 }
     depends_on: [dask-scheduler]
