@@ -1,4 +1,4 @@
-"""Real PostgreSQL and S3 servers, from the PATH, on loopback."""
+"""Real PostgreSQL, PgBouncer and S3 servers, from the PATH, on loopback."""
 
 import os
 import secrets
@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 from obstore.exceptions import BaseError
@@ -75,7 +76,7 @@ class Postgres(Server):
         subprocess.run(initdb, cwd=folder, user=self.user, check=True, capture_output=True)
         (port,) = free_ports(1)
         self.url = f"postgresql://tests@127.0.0.1:{port}"
-        self.command = ["postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        self.command = ["postgres", "-F", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
 
     def answers(self):
         try:
@@ -84,11 +85,33 @@ class Postgres(Server):
             return False
         return True
 
-    def new_database(self):
+    def new_database(self, options="", **defaults):
         name = f"test_{secrets.token_hex(4)}"
         with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
+            for setting, value in defaults.items():
+                connection.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
         return f"{self.url}/{name}"
+
+
+class PgBouncer(Server):
+    """In transaction mode, with fewer sessions than its clients have connections."""
+
+    user = Postgres.user
+    answers = Postgres.answers
+
+    def __init__(self, folder, postgres):
+        super().__init__(folder)
+        if self.user:
+            shutil.chown(folder, self.user)
+        (port,) = free_ports(1)
+        self.url = f"postgresql://tests@127.0.0.1:{port}"
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={urlsplit(postgres.url).port} user=tests\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        self.command = ["pgbouncer", "pgbouncer.ini"]
 
 
 class S3(Server):
@@ -132,9 +155,9 @@ class S3(Server):
 
 
 @contextmanager
-def running(kind):
+def running(kind, *arguments):
     with tempfile.TemporaryDirectory(prefix="embedloom-") as folder:
-        server = kind(Path(folder))
+        server = kind(Path(folder), *arguments)
         try:
             server.start()
             yield server
