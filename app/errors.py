@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -39,8 +40,12 @@ _STATUS: dict[type[EmbedloomError], int] = {
     Unavailable: 503,
 }
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
-_PROBLEMS_SHOWN = 10
-_UNION_MEMBER = re.compile(r"bool|Gate|Condition|\w+Settings|function-\w+\[.*")  # pydantic puts these in a path
+PROBLEMS_SHOWN = 10
+_LONGEST_TEXT = 10_000  # a key of the greatest length is still quoted whole
+_LONGEST_LIST = 1000
+_UNION_MEMBER = re.compile(
+    r"<[\w-]+>|bool|Gate|Condition|\w+Settings|function-\w+\[.*"
+)  # pydantic puts these in a path
 
 
 class Error(BaseModel):
@@ -61,8 +66,25 @@ def documented(*kinds: type[EmbedloomError]) -> dict[int | str, dict[str, Any]]:
 def error_response(error: EmbedloomError, status: int = 0, headers: Mapping[str, str] | None = None) -> Response:
     status = status or next((_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), 500)
     # As ASCII, because an error may quote input that is not valid Unicode.
-    body = json.dumps({"error": error.as_json()}, default=to_jsonable_python)
+    body = json.dumps({"error": _clipped(error.as_json())}, default=to_jsonable_python)
     return Response(body, status, headers or _HEADERS.get(status), "application/json")
+
+
+def _clipped(quoted: Any) -> Any:
+    """An error may quote its input, and stays short however long that is."""
+    if isinstance(quoted, str) and len(quoted) > _LONGEST_TEXT:
+        return f"{quoted[:500]}…{quoted[-500:]}"
+    if isinstance(quoted, list | tuple):
+        return [_clipped(item) for item in quoted[:_LONGEST_LIST]]
+    if isinstance(quoted, dict):
+        return {name: _clipped(value) for name, value in islice(quoted.items(), _LONGEST_LIST)}
+    return quoted
+
+
+def invalid_request(problems: list[dict[str, str]]) -> Invalid:
+    """Each problem has a `field` and a `message`."""
+    message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
+    return Invalid("invalid_request", message, problems=problems)
 
 
 def install(app: FastAPI) -> None:
@@ -77,22 +99,16 @@ async def _ours(request: Request, error: EmbedloomError) -> Response:
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    if isinstance(error.body, bytes):
-        message = "The body was not sent as JSON. Use `curl --json`, or set Content-Type: application/json."
-        return error_response(Invalid("not_json", message))
     # An object given for `true or settings` is meant as settings: that it is no boolean goes without saying.
-    relevant = [found for found in error.errors() if found["loc"][-1] != "bool" or not isinstance(found["input"], dict)]
-    problems = [_problem(found) for found in (relevant or error.errors())[:_PROBLEMS_SHOWN]]
-    message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
-    return error_response(Invalid("invalid_request", message, problems=problems))
+    relevant = [
+        found for found in error.errors() if found["loc"][-1] != "<bool>" or not isinstance(found["input"], dict)
+    ]
+    return error_response(invalid_request([_problem(found) for found in (relevant or error.errors())[:PROBLEMS_SHOWN]]))
 
 
 def _problem(found: Mapping[str, Any]) -> dict[str, str]:
     place, *path = found["loc"]
-    if found["type"] == "json_invalid":
-        where = f" at character {path.pop()}" if isinstance(path[-1], int) else ""
-        message = f"not valid JSON{where} ({found['ctx']['error']})"
-    elif found["type"] == "string_pattern_mismatch" and NAME in found["msg"]:
+    if found["type"] == "string_pattern_mismatch" and NAME in found["msg"]:
         message = "a name has 1 to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
     elif found["type"] == "extra_forbidden":
         message = "unknown field; /docs lists those that exist"
@@ -106,10 +122,6 @@ def _problem(found: Mapping[str, Any]) -> dict[str, str]:
 
 async def _http(request: Request, error: HTTPException) -> Response:
     call = f"{request.method} {request.scope['path']}"
-    if isinstance(error.__cause__, EmbedloomError):  # FastAPI wraps whatever is raised while it reads a body
-        return error_response(error.__cause__)
-    if error.status_code == 400:
-        return error_response(Invalid("not_json", "The body cannot be read: send JSON in UTF-8, not nested deeply."))
     code, message = {
         404: ("unknown_path", f"There is no {call}. /docs lists the calls."),
         405: ("method_not_allowed", f"{call} is not a call, though the path exists. /docs lists its methods."),

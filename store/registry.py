@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, false, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, false, func, insert, select, update
 
 from core.errors import NotFound
 from core.evaluation.tasks import Score
 from core.version import MANIFEST, Manifest, Version
-from store.database import Now, announce_change, revision
+from store.database import Now, announce_change
 from store.tables import aliases, models, versions
 
 LIVE = "live"
 LATEST = "latest"
+
+_REF_COLUMNS = (versions.c.model, versions.c.number, versions.c.blob, versions.c.checksum)
 
 
 @dataclass(frozen=True)
@@ -34,30 +36,58 @@ class VersionRef:
 class Model:
     name: str
     attributes_revision: int
+    created_at: float
+    """When the oldest of its versions was made."""
     versions: dict[int, VersionRef] = field(default_factory=dict)
     aliases: dict[str, int] = field(default_factory=dict)
 
 
 def read_models(connection: Connection, name: str | None = None) -> dict[str, Model]:
     """Every model that has a version, or just the one. A single statement, so it is of one moment."""
-    joined = versions.join(models).outerjoin(aliases)
-    query = select(
-        versions.c.model,
-        versions.c.number,
-        versions.c.blob,
-        versions.c.checksum,
-        models.c.attributes_revision,
-        aliases.c.name,
-    ).select_from(joined)
+    query = (
+        select(*_REF_COLUMNS, versions.c.created_at, models.c.attributes_revision, aliases.c.name)
+        .select_from(versions.join(models).outerjoin(aliases))
+        .order_by(versions.c.model, versions.c.number)
+    )
     if name is not None:
         query = query.where(_is_named(versions.c.model, name))
     found: dict[str, Model] = {}
-    for model, number, blob, checksum, attributes_revision, alias in connection.execute(query):
-        entry = found.setdefault(model, Model(model, attributes_revision))
-        entry.versions[number] = VersionRef(model, number, blob, checksum)
+    for model, number, blob, checksum, created_at, attributes_revision, alias in connection.execute(query):
+        if model not in found:
+            found[model] = Model(model, attributes_revision, created_at)
+        found[model].versions[number] = VersionRef(model, number, blob, checksum)
         if alias:
-            entry.aliases[alias] = number
+            found[model].aliases[alias] = number
     return found
+
+
+def catch_up(connection: Connection, known: dict[str, Model], revision: int) -> dict[str, Model]:
+    """Every model that has a version, given those `known` at an earlier `revision`. Only what changed is read."""
+    changed = select(models.c.name, models.c.attributes_revision).where(models.c.revision > revision)
+    current = dict(known)
+    for name, attributes_revision in connection.execute(changed).all():
+        if model := _reread(connection, name, attributes_revision, known[name].versions if name in known else {}):
+            current[name] = model
+        else:
+            current.pop(name, None)
+    return current
+
+
+def _reread(connection: Connection, name: str, attributes_revision: int, known: dict[int, VersionRef]) -> Model | None:
+    """A version never changes and its number is never used again, so only those past the `known` ones are read."""
+    own = versions.c.model == name
+    while True:
+        targets = dict(connection.execute(select(aliases.c.name, aliases.c.version).filter_by(model=name)).all())
+        added = connection.execute(select(*_REF_COLUMNS).where(own, versions.c.number > max(known, default=0)))
+        known = known | {row.number: VersionRef(*row) for row in added}
+        if connection.scalar(select(func.count()).where(own)) != len(known):
+            remaining = connection.scalars(select(versions.c.number).where(own))
+            known = {number: known[number] for number in remaining if number in known}
+        created_at = connection.scalar(select(versions.c.created_at).where(own).order_by(versions.c.number).limit(1))
+        if created_at is None:
+            return None
+        if known and all(number in known for number in targets.values()):  # or it changed between these statements
+            return Model(name, attributes_revision, created_at, known, targets)
 
 
 def pick_model(known: dict[str, Model], name: str) -> Model:
@@ -146,8 +176,7 @@ def add_scores(connection: Connection, model: str, number: int, scores: Sequence
 
 def announce(connection: Connection, model: str) -> None:
     """Call in the transaction that changes a model's versions or aliases, so that every API process catches up."""
-    announce_change(connection)
-    connection.execute(update(models).where(models.c.name == model).values(revision=revision(connection)))
+    connection.execute(update(models).where(models.c.name == model).values(revision=announce_change(connection)))
 
 
 def attributes_revision(connection: Connection, name: str) -> int:

@@ -23,6 +23,7 @@ class Settings(BaseSettings, Limits):
 
     max_upload_bytes: ByteSize = ByteSize(256 * 2**30)
     max_json_bytes: ByteSize = ByteSize(32 * 2**20)
+    max_json_values: PositiveInt = 3_300_000
     max_batch: PositiveInt = 10_000
     max_k: PositiveInt = 10_000
     max_queued_jobs: PositiveInt = 1000

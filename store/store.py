@@ -8,9 +8,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from core.errors import Conflict
 from store.blobs import Blobs
 from store.cache import Cache
-from store.database import Database
+from store.database import SQLITE_FILE, Database
 from store.disk import disk_full, is_full
 from store.settings import Settings
 from store.tables import installation
@@ -24,12 +25,44 @@ def maker(blob: str) -> str:
 
 
 class Store:
+    """An installation's database and storage, with this host's cache of them."""
+
     def __init__(self, settings: Settings) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.cache = Cache(settings)
         self.database = Database(settings)
         self.blobs = Blobs(settings)
+        self._check_one_installation()
+
+    def _check_one_installation(self) -> None:
+        """A folder with data of its own, such as a backup, is no cache for the database or the storage of another."""
+        folder = self.settings.data_dir
+        if not (folder / SQLITE_FILE).exists():
+            return
+        blobs = folder / "blobs"
+        other_database = self._sqlite_file != (folder / SQLITE_FILE).resolve()
+        other_storage = self.blobs.root not in (blobs, blobs.resolve()) and any(blobs.glob("*/*/*"))
+        if other_database or other_storage:
+            message = (
+                f"{folder} holds an installation of its own, but "
+                f"EMBEDLOOM_{'DATABASE' if other_database else 'STORAGE'}_URL names another. To use the folder's data, "
+                "unset EMBEDLOOM_DATABASE_URL and EMBEDLOOM_STORAGE_URL. To use theirs, choose an empty --data-dir."
+            )
+            raise Conflict("two_installations", message)
+
+    @property
+    def _sqlite_file(self) -> Path | None:
+        return Path(self.database.engine.url.database or "").resolve() if self.database.is_sqlite else None
+
+    @property
+    def whereabouts(self) -> str:
+        """Where the data is, in words, and without a password."""
+        url, folder = self.database.engine.url, self.settings.data_dir
+        if not self.settings.database_url and not self.settings.storage_url:
+            return str(folder)
+        database = self._sqlite_file or f"the PostgreSQL database {url.database} on {url.host or 'this host'}"
+        return f"{database} and {self.blobs.root or self.settings.storage_url}"
 
     @cached_property
     def prefix(self) -> str:

@@ -1,68 +1,80 @@
-"""Who may make which call."""
+"""Who is calling, and which calls they may make."""
 
-import re
-from functools import lru_cache
-from urllib.parse import urlsplit
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_args
 
-from app.errors import Forbidden, Unauthorized
-from app.middleware.loopback import is_loopback
-from app.state.registry_cache import RegistryCache
-from store.keys import Scope, digest
+from fastapi.routing import APIRoute
 
-_RANK: dict[Scope, int] = {"read": 0, "write": 1, "admin": 2}
-# POSTs that change nothing. Any other needs the write scope, so a call that is missing here errs on the safe side.
-_QUERY = re.compile(
-    r"/v1/(embeddings|datasets/[^/]+/preview"
-    r"|models/[^/]+/(neighbors|analogy|similarity|vectors|contexts|embed|odd-one-out|disambiguate))"
-)
+from app.errors import Forbidden
+from store.keys import Scope
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+_RANK = {scope: rank for rank, scope in enumerate(get_args(Scope))}
 
 
-def scope_needed(method: str, path: str) -> Scope:
-    if path.startswith("/v1/keys"):
-        return "admin"
-    return "read" if method in ("GET", "HEAD") or (method == "POST" and _QUERY.fullmatch(path)) else "write"
+@dataclass(frozen=True)
+class Caller:
+    scope: Scope
+    key_id: str | None = None
+    """None for EMBEDLOOM_ADMIN_KEY, and on a server that checks no keys."""
+    models: frozenset[str] | None = None
+    """The only models that it may use, or None for all."""
+
+    def has(self, scope: Scope) -> bool:
+        return _RANK[self.scope] >= _RANK[scope]
+
+    def may_use(self, model: str) -> bool:
+        return self.models is None or model in self.models
+
+    def check_model(self, ref: str) -> None:
+        """The refusal is the same whether or not the model exists."""
+        if not self.may_use(model := ref.partition("@")[0]):
+            message = f"This key may not use the model {model!r}. GET /v1/models lists those that it may."
+            raise Forbidden("model_not_allowed", message, model=model)
 
 
-@lru_cache(maxsize=64)
-def _names_loopback(host_header: bytes) -> bool:
-    try:
-        return is_loopback(urlsplit("//" + host_header.decode("latin-1")).hostname or "")
-    except ValueError:
-        return False
+current_caller: ContextVar[Caller] = ContextVar("caller")
 
 
-def check_local(headers: dict[bytes, bytes]) -> None:
-    """With no key, being on this machine is the credential, which a page in its browser must not be able to borrow."""
-    host = headers.get(b"host", b"localhost")
-    if not _names_loopback(host):
-        message = "With no key set, the server answers only as localhost. Set EMBEDLOOM_ADMIN_KEY to use another name."
-        raise Forbidden("foreign_host", message)
-    origin = headers.get(b"origin")
-    # A page's <img> or <script> sends no Origin, but the browser marks it. Following a link to the server is fine.
-    embedded = headers.get(b"sec-fetch-site") == b"cross-site" and headers.get(b"sec-fetch-dest") != b"document"
-    if embedded or (origin is not None and origin.partition(b"://")[2] != host):
-        message = "With no key set, the server refuses requests from other sites' pages. Set EMBEDLOOM_ADMIN_KEY."
-        raise Forbidden("foreign_origin", message)
+def caller() -> Caller:
+    """Whoever made the /v1 request in hand."""
+    return current_caller.get()
 
 
-class Keyring:
-    def __init__(self, admin_key: str, registry_cache: RegistryCache) -> None:
-        self._admin = digest(admin_key.encode())
-        self._registry_cache = registry_cache
+def needs(scope: Scope) -> Callable[[Endpoint], Endpoint]:
+    """Declares the scope that an endpoint needs. A route class declares it for all its routes, as `access`."""
 
-    async def check(self, headers: dict[bytes, bytes], needed: Scope) -> None:
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        if scheme.lower() != b"bearer":
-            raise Unauthorized("missing_api_key", "This server needs a key. Send `Authorization: Bearer KEY`.")
-        presented = digest(key.strip())  # hashes are compared, so the time taken says nothing of a key
-        if presented == self._admin:
-            return
-        await self._registry_cache.refresh_if_changed()
-        if presented not in self._registry_cache.key_scopes:
-            await self._registry_cache.refresh()  # another host may have just made it
-        scope = self._registry_cache.key_scopes.get(presented)
-        if scope is None:
-            raise Unauthorized("invalid_api_key", "The key is unknown or revoked. Ask an administrator for a new one.")
-        if _RANK[scope] < _RANK[needed]:
-            message = f"This call needs a key with the {needed} scope, and this key has {scope}."
-            raise Forbidden("insufficient_scope", message, needed=needed, scope=scope)
+    def declare(endpoint: Endpoint) -> Endpoint:
+        endpoint.access = scope  # type: ignore[attr-defined]
+        return endpoint
+
+    return declare
+
+
+def scope_needed(route: APIRoute) -> Scope:
+    """As declared. Otherwise a GET needs `read` and all else `write`, so a route that forgets errs on the safe side."""
+    default: Scope = "read" if route.methods and route.methods <= {"GET", "HEAD"} else "write"
+    if "queries" in route.tags or route.path.endswith("/disambiguate"):  # until these routes declare it themselves
+        default = "query"
+    return getattr(route.endpoint, "access", getattr(route, "access", default))
+
+
+def authorize(needed: Scope, path_params: Mapping[str, str]) -> None:
+    """Refuse a caller who lacks the scope, or may not use the model in the path."""
+    who = caller()
+    if not who.has(needed):
+        message = f"This call needs a key with the {needed} scope, and this key has {who.scope}."
+        raise Forbidden("insufficient_scope", message, needed=needed, scope=who.scope)
+    if ref := path_params.get("ref") or path_params.get("name"):
+        who.check_model(ref)
+
+
+def without_quoted_data(error: dict[str, Any]) -> dict[str, Any]:
+    """A job's error as the caller may see it. Its text may quote a dataset's rows, which need the write scope."""
+    if caller().has("write"):
+        return error
+    message = "A key with the write scope can read the cause, which may quote a dataset."
+    return {"code": error["code"], "message": message, "details": {}}

@@ -9,9 +9,9 @@ from typing import Annotated, BinaryIO
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
-from starlette.requests import ClientDisconnect
 
 from app.errors import documented
+from app.middleware.bodies import limited_stream
 from app.routes.dependencies import STRICT_QUERY, StoreDep
 from app.routes.pages import Limit, NameCursor, Page, page_of
 from core.errors import Conflict, Invalid, NotFound, TooLarge
@@ -56,7 +56,8 @@ async def upload_dataset(
         raise Invalid("form_upload", "Send the file itself as the body, with `curl -T FILE`, and not as a form.")
     try:
         with store.cache.scratch() as folder:
-            sha256 = await _receive(request.stream(), folder / datasets.FILE)
+            chunks = limited_stream(request, store.settings.max_upload_bytes, "EMBEDLOOM_MAX_UPLOAD_BYTES")
+            sha256 = await _receive(chunks, folder / datasets.FILE)
             dataset, before = await run_in_threadpool(datasets.add, store, name, folder, sha256, replace=replace)
     except OSError as error:
         # Left to the last handler, it would close the connection, and a client still sending would miss the reply.
@@ -79,13 +80,10 @@ async def _receive(chunks: AsyncIterator[bytes], path: FilePath) -> str:
         block.clear()
 
     with path.open("wb") as file:
-        try:
-            async for chunk in chunks:
-                block += chunk
-                if len(block) >= _BLOCK_BYTES:
-                    await run_in_threadpool(write, file)
-        except ClientDisconnect:
-            raise Invalid("upload_broken", "The upload broke off, and nothing was stored. Send it again.") from None
+        async for chunk in chunks:
+            block += chunk
+            if len(block) >= _BLOCK_BYTES:
+                await run_in_threadpool(write, file)
         await run_in_threadpool(write, file)
         if not file.tell():
             raise Invalid("empty_upload", "The body is empty. Send a file with `curl -T FILE`.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -17,10 +18,13 @@ log = logging.getLogger(__name__)
 class RegistryCache:
     def __init__(self, database: Database) -> None:
         self.models: dict[str, registry.Model] = {}
-        self.key_scopes: dict[str, keys.Scope] = {}
+        self.grants: dict[str, keys.Grant] = {}
+        """By the digest of their key."""
+        self.after_refresh: list[Callable[[], None]] = []
+        """Called on the event loop."""
         self._database = database
         self._revision = -1
-        self._heard = b""
+        self._seen_token = b""
         self._refreshing = asyncio.Lock()
         self._reader = ThreadPoolExecutor(1, "registry_cache")  # its own, so that a query never waits behind uploads
         self._refreshes = 0
@@ -37,7 +41,7 @@ class RegistryCache:
 
     async def refresh_if_changed(self) -> None:
         """Catch up if a process on this host has changed anything, so that whoever made a change sees it at once."""
-        if self._database.change_token[:] != self._heard:
+        if self._database.change_token[:] != self._seen_token:
             with suppress(Unavailable):
                 await self.refresh()
 
@@ -46,12 +50,14 @@ class RegistryCache:
         seen = self._refreshes
         async with self._refreshing:
             if self._refreshes < seen + 2:  # the read in flight at the call may have begun too early, but not the next
-                rung, outage = self._database.change_token[:], None
+                token, outage = self._database.change_token[:], None
                 try:
                     await asyncio.get_running_loop().run_in_executor(self._reader, self._read)
                 except Unavailable as error:
                     outage = error
-                self._heard, self._outage, self._refreshes = rung, outage, self._refreshes + 1
+                self._seen_token, self._outage, self._refreshes = token, outage, self._refreshes + 1
+                for listener in self.after_refresh:
+                    listener()
             if self._outage:
                 raise self._outage.with_traceback(None)
 
@@ -66,7 +72,10 @@ class RegistryCache:
 
     def _read(self) -> None:
         with self._database.connect() as connection:
-            if (current := revision(connection)) != self._revision:
+            current = revision(connection)
+            if self._revision < 0 or current < self._revision:  # it goes down when the database is restored by hand
+                self.models, self.grants = registry.read_models(connection), keys.catch_up(connection, {}, -1)
+            elif current > self._revision:
                 self.models = registry.read_models(connection)
-                self.key_scopes = keys.scopes_by_digest(connection)
-                self._revision = current
+                self.grants = keys.catch_up(connection, self.grants, self._revision)
+            self._revision = current

@@ -25,13 +25,13 @@ def test_a_copy_has_the_versions_the_queue_and_what_the_queue_pins(folder_store,
     submit(folder_store)
     replaced = add_dataset(folder_store, content=b"replaced")
     copy_installation(folder_store, store)
-    assert resolve(store, "trees") == live
-    assert open_published(store, live).embedding.vectors.tolist() == [[1, 0], [0, 1]]
+    assert resolve(store, "trees").checksum == live.checksum
+    assert open_published(store, resolve(store, "trees")).embedding.vectors.tolist() == [[1, 0], [0, 1]]
     with claimed(store) as job:
         assert job.source("corpus.txt").path.read_bytes() == b"oak elm\n"
         job.finish({})
     assert add_version(store).number == 3
-    assert replaced.blob not in cleanup.sweep(store)
+    assert not any(blob.endswith(replaced.blob.partition("/")[2]) for blob in cleanup.sweep(store))
     with pytest.raises(Conflict, match="already holds data"):
         copy_installation(folder_store, store)
 

@@ -84,7 +84,7 @@ def serve(host: str, port: int, processes: int, *, with_worker: bool, demo: bool
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = running.enter_context(_metrics_folder())
         os.environ["PYTHONSAFEPATH"] = "1"  # as -P, for the API processes
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        print(f"Embedloom is at {url} (reference: {url}/docs). Its data is in {settings.data_dir}.", flush=True)
+        print(f"Embedloom is at {url} (reference: {url}/docs). Its data is in {store.whereabouts}.", flush=True)
         if demo:
             from embedloom.cli.demo import run_demo
 
