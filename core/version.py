@@ -3,11 +3,11 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from core import checksums, folders
 from core.checksums import FileChecksum
@@ -17,7 +17,7 @@ from core.params import Params
 from core.search.index import INDEX_FILES, IndexInfo, StoredIndex, VectorIndex, build_index
 from core.text.reader import Reader
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 
@@ -59,6 +59,12 @@ class Manifest(Provenance):
     index: IndexInfo
     files: dict[str, FileChecksum]
     """Every file of the folder, which is flat, but the manifest."""
+
+    @field_validator("reader", mode="before")
+    @classmethod
+    def _with_first_rules(cls, reader: Any) -> Any:
+        """Format 1 records no edition of the tokenizer's rules: there was only one."""
+        return {"tokenizer_rules": 1} | reader if isinstance(reader, dict) else reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +121,7 @@ def read_manifest(folder: Path) -> Manifest:
 def open_version(folder: Path) -> Version:
     """Map a version into memory; almost nothing is read until it is used."""
     manifest = read_manifest(folder)
-    embedding = folders.load(Embedding, folder)
+    embedding = replace(folders.load(Embedding, folder), reader=manifest.reader)
     index = VectorIndex(embedding.vectors, StoredIndex(folder, manifest.index, manifest.files))
     return Version(folder=folder, manifest=manifest, embedding=embedding, index=index)
 

@@ -9,9 +9,9 @@ import numpy as np
 from core.arrays import Floats, Longs
 from core.search.analogy import offsets
 from core.search.codes import padded
-from core.search.effort import CALIBRATED_K, QueryKind, SearchParams
 from core.search.fastscan import FastScan
 from core.search.scan import Hits, nearest, unit
+from core.search.search_params import CALIBRATED_K, QueryKind, SearchParams
 
 TARGETS: dict[QueryKind, float] = {"neighbors": 0.995, "analogies": 0.99}
 

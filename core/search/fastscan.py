@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Longs
 from core.search.codes import padded
-from core.search.effort import CALIBRATED_K, SearchParams
 from core.search.scan import Hits, Mask, best_of, unit
+from core.search.search_params import CALIBRATED_K, SearchParams
 
 _STEEP_FALL = 0.15
 _SELF_TEST_KEYS = 64

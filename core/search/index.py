@@ -16,8 +16,8 @@ from core.arrays import Floats, Longs
 from core.checksums import FileChecksum
 from core.folders import map_array
 from core.limits import usable_cores
-from core.search.effort import STORED_BY_ALIAS, QueryKind, SearchParams
 from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
+from core.search.search_params import STORED_BY_ALIAS, QueryKind, SearchParams
 
 if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
     from core.search.fastscan import FastScan
