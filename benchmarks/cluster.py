@@ -19,7 +19,7 @@ from core.evaluation.base import Inputs
 from core.evaluation.run import evaluate
 from core.evaluation.similarity import Similarity
 from core.limits import Limits
-from core.params import Params
+from core.params import Params, Word2VecParams
 from core.source import Source
 from core.text.encoding import encode
 from core.text.reader import Reader
@@ -49,32 +49,35 @@ def scores(embedding: Embedding, test_sets: Path) -> str:
 
 def costs(rounds: list[Round]) -> tuple[float, float, float, float]:
     """For one shard in one round: seconds of compute and of merging, bytes sent and received."""
-    laps = [lap for finished in rounds[len(rounds) > 1 :] for lap in finished.laps]  # the first loads the kernels
-    compute, merge, sent = np.mean([(lap.compute_seconds, lap.merge_seconds, lap.bytes_sent) for lap in laps], axis=0)
+    stats = [shard for finished in rounds[len(rounds) > 1 :] for shard in finished.stats]  # the first loads the kernels
+    compute, merge, sent = np.mean(
+        [(shard.compute_seconds, shard.merge_seconds, shard.bytes_sent) for shard in stats], axis=0
+    )
     return compute, merge, sent, mean(finished.merged_bytes for finished in rounds)
 
 
 def share_changed(keys: int, draws: float) -> float:
-    """The share of rows that so many draws touch, by Zipf's law raised to the noise's exponent."""
+    """The share of rows that so many draws touch, by Zipf's law raised to the negatives' exponent."""
     chances = np.arange(1, keys + 1) ** -0.75
     return float(-np.expm1(-draws * chances / chances.sum()).mean())
 
 
 def project(rounds: list[Round], model: Embedding, tokens: int, task_seconds: float, cores: int) -> None:
     assert model.params
+    params = Word2VecParams(**model.params.model_dump())
     compute, merge, sent, received = costs(rounds)
-    epochs, lap_tokens = model.params.epochs, tokens * model.params.epochs / len(rounds) / len(rounds[0].laps)
+    epochs, round_tokens = params.epochs, tokens * params.epochs / len(rounds) / len(rounds[0].stats)
     row_bytes = 2 * (2 * model.dim + 4)
     grid = np.geomspace(0.01, 100, 100)
-    touched = [share_changed(len(model), draws * lap_tokens) for draws in grid]
+    touched = [share_changed(len(model), draws * round_tokens) for draws in grid]
     draws_a_token = float(np.interp(sent / (len(model) * row_bytes), touched, grid))
-    alone = compute / lap_tokens * _TOKENS * epochs / cores
+    alone = compute / round_tokens * _TOKENS * epochs / cores
 
     print(f"\nProjection, not measured: {_TOKENS:,} tokens, {_KEYS:,} keys, {cores} cores a machine, 10 Gbit/s.\n")
     print("| machines | rounds | compute s | merge s | network s | scheduling s | in all s | speed-up |")
     print("|---" * 8 + f"|\n| 1 | | {alone:.0f} | | | | {alone:.0f} | 1.0 |")
     for machines in 4, 8, 16, 32:
-        count = epochs * rounds_an_epoch(model.params, machines)
+        count = epochs * rounds_an_epoch(params, machines)
         draws = draws_a_token * _TOKENS * epochs / count
         traffic = _KEYS * row_bytes * (share_changed(_KEYS, draws / machines) + share_changed(_KEYS, draws))
         seconds = [

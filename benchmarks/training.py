@@ -133,7 +133,10 @@ def run_peer(peer: Callable[[Path, Settings, Path], float], corpus: Path, test_s
 
 def score(vectors: Path, test_sets: Path) -> list[float]:
     loaded = KeyedVectors.load_word2vec_format(str(vectors), binary=True, unicode_errors="backslashreplace")
-    embedding = Embedding(Keys.of(loaded.index_to_key), loaded.vectors)
+    return score_embedding(Embedding(Keys.of(loaded.index_to_key), loaded.vectors), test_sets)
+
+
+def score_embedding(embedding: Embedding, test_sets: Path) -> list[float]:
     inputs = Inputs(lambda name: Source(name, test_sets / name, ""))
     tasks = [
         {"kind": "analogy" if title == "analogy" else "similarity", "dataset": name}

@@ -28,7 +28,9 @@ def kernel(function: F) -> F:
     """Compile on first use, cache on disk, and run without the GIL."""
     compiled = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=_FAST_MATH)(function)
     # Numba's own stamp covers one file, so a cached kernel would outlive an edit to a callee in another.
-    compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
+    # Numba has no public way to replace it. Reading it first fails loudly if it is ever renamed.
+    index = compiled._cache._cache_file
+    index._source_stamp = index._source_stamp, _stamp(function.__module__)
     return cast(F, compiled)
 
 

@@ -1,17 +1,21 @@
-"""The settings of a training run."""
+"""The settings of a training run: `Params` as a user gives them, and a complete type for each algorithm.
 
-from typing import Any, Literal, Self
+`core.training.defaults` makes the second from the first, and holds every default.
+"""
 
-from pydantic import ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from math import inf, log
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from core.schema import Schema
 
 Algorithm = Literal["skipgram", "cbow", "glove"]
 Loss = Literal["negative", "hierarchical", "softmax"]
+ServedVectors = Literal["input", "output", "average"]
 
-_WORD2VEC_ONLY = {"loss", "negative", "ns_exponent", "sample", "subwords", "basket", "damping", "recency"}
-_NEGATIVE_ONLY = {"negative", "ns_exponent"}
-_GLOVE_ONLY = {"x_max", "alpha"}
+MAX_THREADS = 1024
+_NEGATIVE_SAMPLING_ONLY = {"negative", "ns_exponent"}
 
 
 class SubwordSettings(Schema):
@@ -29,76 +33,180 @@ class SubwordSettings(Schema):
         return self
 
 
-def _hide_defaults(schema: dict[str, Any]) -> None:
-    for field in schema.get("properties", {}).values():
-        field.pop("default", None)
+class _OnlyWhatWasSet(Schema):
+    """Is serialised without the fields that were left out, so that they stay so in the job queue and in a version."""
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_set(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return type, the OpenAPI document would show that in place of the fields.
+        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
 
 
-class Params(Schema):
+class Params(_OnlyWhatWasSet):
     """Whatever is left out is chosen for the algorithm and the corpus, and recorded with the version."""
-
-    # The values below hold only where core.training.defaults has no better one. Only fields that were given or
-    # resolved are serialised, so that "left out" survives the job queue.
-    model_config = ConfigDict(json_schema_extra=_hide_defaults)
 
     algorithm: Algorithm = "skipgram"
     loss: Loss = "negative"
     """Negative sampling, hierarchical softmax, or the exact softmax for small vocabularies."""
-    dim: int = Field(128, ge=1, le=65_536)
-    window: int = Field(5, ge=1, le=1000)
+    dim: int | None = Field(None, ge=1, le=65_536)
+    window: int | None = Field(None, ge=1, le=1000)
     """The greatest distance between a token and its context."""
-    basket: bool = False
+    basket: bool | None = None
     """Treat each whole line or session as one window, whatever its order."""
-    damping: float = Field(0, ge=0, le=1)
+    damping: float | None = Field(None, ge=0, le=1)
     """A line longer than the median counts (median / length) ** damping, so that huge orders do not drown the rest."""
-    recency: float = Field(0, ge=0, le=20)
+    recency: float | None = Field(None, ge=0, le=20)
     """The first line counts exp(-recency) times as much as the last."""
-    negative: int = Field(5, ge=1, le=1000)
-    """Noise keys for each true one."""
+    negative: int | None = Field(None, ge=1, le=1000)
+    """Negative samples for each true key."""
     ns_exponent: float = 0.75
-    """Noise is drawn in proportion to count ** ns_exponent."""
-    sample: float = Field(1e-4, ge=0, le=1)
-    """Keys more frequent than this share of the corpus are thinned out. 0 keeps every token."""
-    min_count: int = Field(5, ge=1, le=2**62)
+    """Negatives are drawn in proportion to count ** ns_exponent."""
+    sample: float | None = Field(None, ge=0, le=1)
+    """Keys more frequent than this share of the corpus are subsampled. 0 keeps every token."""
+    min_count: int | None = Field(None, ge=1, le=2**62)
     max_vocab: int | None = Field(None, ge=2, le=2**31 - 1)
     """Keep only this many of the most frequent keys."""
-    epochs: int = Field(5, ge=1, le=10_000)
-    learning_rate: float = Field(0.05, gt=0, le=1)
-    subwords: bool | SubwordSettings = False
+    epochs: int | None = Field(None, ge=1, le=10_000)
+    learning_rate: float | None = Field(None, gt=0, le=1)
+    subwords: bool | SubwordSettings | None = None
     """Also learn character n-grams, so that unknown words get vectors."""
-    x_max: float = Field(10, gt=0)
+    x_max: float | None = Field(None, gt=0)
     """GloVe: the co-occurrence count at which a pair reaches full weight."""
-    alpha: float = Field(0.75, ge=0, le=10)
+    alpha: float | None = Field(None, ge=0, le=10)
     """GloVe: the exponent of the weight."""
-    vectors: Literal["input", "output", "average"] = "input"
+    vectors: ServedVectors | None = None
     """Which matrix is served."""
-    center: bool = True
+    center: bool | None = None
     """Subtract the mean from the served vectors."""
-    threads: int = Field(1, ge=1, le=1024)
-    seed: int = Field(1, ge=0, le=2**63 - 1)
-
-    @property
-    def inapplicable(self) -> set[str]:
-        """The fields that mean nothing for this algorithm and loss."""
-        if self.algorithm == "glove":
-            return _WORD2VEC_ONLY
-        return _GLOVE_ONLY | (set() if self.loss == "negative" else _NEGATIVE_ONLY)
+    threads: int | None = Field(None, ge=1, le=MAX_THREADS)
+    seed: int | None = Field(None, ge=0, le=2**63 - 1)
 
     @property
     def subword_settings(self) -> SubwordSettings | None:
         return SubwordSettings() if self.subwords is True else self.subwords or None
 
+    @property
+    def inapplicable(self) -> set[str]:
+        """The fields that mean nothing for this algorithm and loss."""
+        unused = Params.model_fields.keys() - PARAMS_TYPES[self.algorithm].model_fields.keys()
+        return unused if self.loss == "negative" else unused | _NEGATIVE_SAMPLING_ONLY
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if stray := sorted(self.model_fields_set & self.inapplicable):
-            method = "glove" if self.algorithm == "glove" else f"{self.algorithm} with the {self.loss} loss"
+            method = self.algorithm if "loss" in self.inapplicable else f"{self.algorithm} with the {self.loss} loss"
             raise ValueError(f"{', '.join(stray)} does not apply to {method}: leave it out")
-        if self.vectors != "input" and self.loss == "hierarchical":
+        serves_outputs = self.vectors in ("output", "average")
+        if serves_outputs and self.loss == "hierarchical":
             raise ValueError("with the hierarchical loss the output rows are tree nodes: vectors must be 'input'")
-        if self.vectors != "input" and self.subwords:
+        if serves_outputs and self.subwords:
             raise ValueError("n-grams have only input vectors: with subwords, vectors must be 'input'")
         return self
 
-    @model_serializer(mode="wrap")
-    def _only_what_was_set(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
+
+class _Resolved(_OnlyWhatWasSet):
+    """The settings that every algorithm has. `Params` says what each field means."""
+
+    has_biases: ClassVar[bool] = False
+    """Whether the model has a bias for each key's input and output."""
+
+    algorithm: Algorithm
+    dim: int
+    min_count: int
+    max_vocab: int | None
+    epochs: int
+    learning_rate: float
+    vectors: ServedVectors
+    center: bool
+    threads: int
+    seed: int
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether the output rows are the nodes of a Huffman tree, and not keys."""
+        return False
+
+    @property
+    def subword_settings(self) -> SubwordSettings | None:
+        return None
+
+    @property
+    def negative_exponent(self) -> float:
+        """input · output leaves out log count(output) times this, as negative sampling does."""
+        return 0
+
+    @property
+    def why_not_continued(self) -> str | None:
+        """Why a version with these settings cannot be trained further, if it cannot."""
+        return None
+
+    def untrained_loss(self, keys: int) -> float:
+        """The most that the mean loss can be for vectors of zeros."""
+        return inf
+
+    @model_validator(mode="after")
+    def _within_bounds(self) -> Self:
+        Params(**{name: getattr(self, name) for name in self.model_fields_set})
+        return self
+
+
+class Word2VecParams(_Resolved):
+    """The settings of skip-gram or CBOW."""
+
+    algorithm: Literal["skipgram", "cbow"]
+    loss: Loss
+    window: int
+    basket: bool
+    damping: float
+    recency: float
+    sample: float
+    subwords: bool | SubwordSettings
+    negative: int = 0
+    """Left out unless the loss is negative sampling, and so is `ns_exponent`."""
+    ns_exponent: float = 0
+
+    @property
+    def has_tree(self) -> bool:
+        return self.loss == "hierarchical"
+
+    @property
+    def subword_settings(self) -> SubwordSettings | None:
+        return SubwordSettings() if self.subwords is True else self.subwords or None
+
+    @property
+    def negative_exponent(self) -> float:
+        return self.ns_exponent
+
+    @property
+    def why_not_continued(self) -> str | None:
+        if self.has_tree:
+            return "new counts would change its Huffman tree, and the output vectors belong to the old tree's nodes"
+        return None
+
+    def untrained_loss(self, keys: int) -> float:
+        # One bit for each yes-or-no question. A Huffman path has fewer than log₂ keys + 1 of them, on average.
+        return log(2) * (1 + self.negative) if self.loss == "negative" else log(2 * keys)
+
+
+class GloveParams(_Resolved):
+    """The settings of GloVe."""
+
+    has_biases: ClassVar[bool] = True
+
+    algorithm: Literal["glove"]
+    window: int
+    x_max: float
+    alpha: float
+
+    @property
+    def why_not_continued(self) -> str | None:
+        return "GloVe fits the co-occurrences of the whole corpus, and a version does not keep them"
+
+
+ResolvedParams = Word2VecParams | GloveParams
+
+PARAMS_TYPES: dict[Algorithm, type[ResolvedParams]] = {
+    "skipgram": Word2VecParams,
+    "cbow": Word2VecParams,
+    "glove": GloveParams,
+}

@@ -58,7 +58,7 @@ class Search(Schema):
     @model_validator(mode="after")
     def _ranges_are_of_numbers(self) -> Self:
         for name, field in Params.model_fields.items():
-            if isinstance(self.space.get(name), Range) and field.annotation not in (int, float, int | None):
+            if isinstance(self.space.get(name), Range) and field.annotation not in (int | None, float | None, float):
                 raise ValueError(f"{name} is not a number: give a list of values")
         return self
 
@@ -71,7 +71,8 @@ def apply(settings: TrialSettings, base: Params) -> tuple[Params, float]:
     if isinstance(fraction, bool) or not isinstance(fraction, int | float) or not 0 < fraction <= 1:
         raise ValueError(f"fraction must be above 0 and at most 1, not {fraction!r}")
     try:
-        method = Params.model_construct(**{name: merged[name] for name in ("algorithm", "loss") if name in merged})
+        method = Params(**{name: merged[name] for name in ("algorithm",) if name in merged})
+        method = method.model_copy(update={"loss": merged.get("loss", method.loss)})
         return Params(**{name: merged[name] for name in merged.keys() - method.inapplicable}), fraction
     except ValidationError as error:
         first = error.errors()[0]
@@ -157,6 +158,6 @@ def _distribution(name: str, values: list[Any] | Range) -> "BaseDistribution":
 
     if not isinstance(values, Range):
         return CategoricalDistribution(range(len(values)))
-    if name == FRACTION or Params.model_fields[name].annotation is float:
+    if name == FRACTION or Params.model_fields[name].annotation != int | None:
         return FloatDistribution(values.low, values.high, values.log)
     return IntDistribution(int(values.low), int(values.high), values.log)

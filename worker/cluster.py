@@ -6,13 +6,14 @@ from functools import partial
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from core.arrays import Longs
 from core.embedding import Embedding, Weights
 from core.errors import TooLarge
-from core.params import Params
+from core.params import GloveParams, Params, ResolvedParams
 from core.progress import Progress, Report, Tick, ignore
 from core.subwords import Subwords
 from core.training import merging
@@ -30,7 +31,7 @@ _MEMORY_SHARE = 0.7  # of a Dask worker's limit; it pauses at 0.8
 
 @dataclass(frozen=True)
 class Round:
-    laps: list[RoundStats]
+    stats: list[RoundStats]
     merged_bytes: int
     """What each machine received."""
 
@@ -56,13 +57,12 @@ def train_on_cluster(
         )
         corpus, ids = outline(parts)
         del parts
-        if "threads" not in params.model_fields_set:
-            params = Params(**params.model_dump(), threads=hosts.threads)
+        params = params.model_copy(update={"threads": params.threads or hosts.threads})
         make_trainer = partial(Sharded, hosts=hosts, reading=reading, ids=ids, observe=observe)
         return train(corpus, params, reading.limits, scratch, report, base, checkpoints, make_trainer)
 
 
-def rounds_an_epoch(params: Params, shards: int) -> int:
+def rounds_an_epoch(params: ResolvedParams, shards: int) -> int:
     """Shards drift apart between merges, and more shards drift further."""
     return max(2, ceil(max(30, 2.5 * shards) / params.epochs))
 
@@ -71,7 +71,12 @@ class Sharded:
     """The job keeps a copy of the model as of the last round, from which any shard can be rebuilt."""
 
     def __init__(
-        self, task: TrainingTask, hosts: Hosts, reading: Reading, ids: list[Longs], observe: Callable[[Round], object]
+        self,
+        task: TrainingTask[Any],
+        hosts: Hosts,
+        reading: Reading,
+        ids: list[Longs],
+        observe: Callable[[Round], object],
     ) -> None:
         self._hosts, self._reading, self._observe = hosts, reading, observe
         self._rows = [task.rows[part] for part in ids]
@@ -92,16 +97,16 @@ class Sharded:
         hosts.unsettle()
 
     @staticmethod
-    def memory_needed(vocabulary: Vocabulary, params: Params) -> int:
+    def memory_needed(vocabulary: Vocabulary, params: ResolvedParams) -> int:
         return trainer_for(params).memory_needed(vocabulary, params)
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         rounds = rounds_an_epoch(self._task.params, len(self._hosts.places))
-        laps: list[RoundStats] = []
+        stats: list[RoundStats] = []
         for number, span in enumerate(pairwise(np.linspace(start, stop, rounds + 1).tolist())):
             tick(number / rounds)
-            laps += self._hosts.retrying(partial(self._round, *span), self._repair, partial(tick, number / rounds))
-        return sum(lap.loss for lap in laps), sum(lap.examples for lap in laps)
+            stats += self._hosts.retrying(partial(self._round, *span), self._repair, partial(tick, number / rounds))
+        return sum(shard.loss for shard in stats), sum(shard.examples for shard in stats)
 
     def result(self) -> tuple[Weights, Subwords | None]:
         return self._copy.result()
@@ -114,11 +119,11 @@ class Sharded:
         parts = zip(*(hosts.split(place, run, len(mergers)) for place, run in enumerate(runs)), strict=True)
         merges = [hosts.call(merger, Shard.merge, *changes) for merger, changes in zip(mergers, parts, strict=True)]
         results = hosts.gather([hosts.call(place, Shard.apply, *merges) for place in hosts.places] + merges)
-        laps, merged = results[: len(runs)], results[len(runs) :]
+        stats, merged = results[: len(runs)], results[len(runs) :]
         for changes in merged:
             merging.apply(changes, self.state, self.state)
-        self._observe(Round(laps, sum(map(merging.size_of, merged))))
-        return laps
+        self._observe(Round(stats, sum(map(merging.size_of, merged))))
+        return stats
 
     def _repair(self) -> None:
         """Build the shards that are not built, and set all of them to the job's copy of the model."""
@@ -133,7 +138,7 @@ class Sharded:
                     for place in missing
                 ]
             )
-            if self._task.params.algorithm == "glove":
+            if isinstance(self._task.params, GloveParams):
                 self._exchange_counts(missing)
             hosts.gather([hosts.call(place, Shard.prepare) for place in missing])
         state = hosts.send(0, self.state)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from distributed import get_worker
@@ -12,6 +13,7 @@ from distributed import get_worker
 from core.arrays import Ids
 from core.corpus import Corpus
 from core.limits import Limits
+from core.params import GloveParams
 from core.source import Source
 from core.text.encoding import encode
 from core.text.phrases import Phrases
@@ -61,11 +63,11 @@ class RoundStats:
 
 class Shard:
     _corpus: Corpus
-    _task: TrainingTask
-    _trainer: Trainer
+    _task: TrainingTask[Any]
+    _trainer: Trainer[Any]
     _base: State
     """The model as all shards had it when the round began."""
-    _lap: RoundStats
+    _stats: RoundStats
 
     def __init__(self) -> None:
         self._temporary = TemporaryDirectory(prefix="embedloom-", dir=get_worker().local_directory)
@@ -97,7 +99,7 @@ class Shard:
         corpus = self._corpus
         return Part(corpus.vocabulary, corpus.lines, corpus.reader, corpus.phrases, corpus.tally)
 
-    def accept(self, task: TrainingTask, rows: Ids, shard: int) -> None:
+    def accept(self, task: TrainingTask[Any], rows: Ids, shard: int) -> None:
         tokens, offsets = self._corpus.tokens, self._corpus.offsets
         self._task = replace(task, tokens=tokens, offsets=offsets, rows=rows, scratch=self._folder, shard=shard)
 
@@ -115,7 +117,9 @@ class Shard:
 
     def prepare(self) -> None:
         task = self._task
-        self._trainer = Glove(task, self._owned) if task.params.algorithm == "glove" else trainer_for(task.params)(task)
+        self._trainer = (
+            Glove(task, self._owned) if isinstance(task.params, GloveParams) else trainer_for(task.params)(task)
+        )
 
     def restore(self, state: State) -> None:
         self._base = {name: np.array(matrix) for name, matrix in state.items()}
@@ -128,7 +132,7 @@ class Shard:
         trained = time.process_time()
         changes = [merging.changes_since(self._base, self._trainer.state, part, parts) for part in range(parts)]
         sent = sum(map(merging.size_of, changes))
-        self._lap = RoundStats(loss, examples, trained - started, time.process_time() - trained, sent)
+        self._stats = RoundStats(loss, examples, trained - started, time.process_time() - trained, sent)
         return changes
 
     def merge(self, *shards: Changes) -> Changes:
@@ -142,7 +146,7 @@ class Shard:
         for changes in parts:
             merging.apply(changes, self._base, self._trainer.state)
         self._charge(started)
-        return self._lap
+        return self._stats
 
     def _charge(self, started: float) -> None:
-        self._lap = replace(self._lap, merge_seconds=self._lap.merge_seconds + time.process_time() - started)
+        self._stats = replace(self._stats, merge_seconds=self._stats.merge_seconds + time.process_time() - started)

@@ -5,11 +5,11 @@ import numpy as np
 from core.arrays import Longs
 from core.embedding import Embedding, Weights
 from core.errors import Invalid
-from core.params import Params
+from core.params import PARAMS_TYPES, Params, SubwordSettings
 from core.subwords import Subwords
 from core.text.reader import Reader
 
-_FIXED = ("algorithm", "loss", "dim", "subword_settings", "vectors", "center")
+_FIXED = ("algorithm", "loss", "dim", "subwords", "vectors", "center")
 _CHOSEN_ANEW = {"threads", "seed"}
 
 
@@ -17,22 +17,23 @@ def inherit(params: Params, base: Embedding) -> Params:
     """The earlier version's settings, overridden by those given. Raises where going on would be unsound."""
     if not (base.params and base.weights and base.rare is not None):
         raise _refusal("it was imported without its output vectors, counts and settings")
-    if base.params.algorithm == "glove":
-        raise _refusal("GloVe fits the co-occurrences of the whole corpus, and a version does not keep them")
-    if base.params.loss == "hierarchical":
-        raise _refusal(
-            "new counts would change its Huffman tree, and the output vectors belong to the old tree's nodes"
-        )
-    inherited = {name: value for name, value in base.params if name in base.params.model_fields_set - _CHOSEN_ANEW}
+    parent = PARAMS_TYPES[base.params.algorithm](**base.params.model_dump())
+    if parent.why_not_continued:
+        raise _refusal(parent.why_not_continued)
+    inherited = {name: getattr(parent, name) for name in parent.model_fields_set - _CHOSEN_ANEW}
     given = {name: getattr(params, name) for name in params.model_fields_set}
-    merged = Params.model_construct(**inherited | given)
-    if changed := [
-        name.replace("_settings", "s") for name in _FIXED if getattr(merged, name) != getattr(base.params, name)
-    ]:
+    given = {name: value for name, value in given.items() if value is not None or name == "max_vocab"}
+    if changed := [name for name in _FIXED if name in given and _plain(given[name]) != _plain(inherited.get(name))]:
         raise _refusal(f"{', '.join(changed)} cannot change in a continuation")
+    merged = Params.model_construct(**inherited | given)
     if stray := sorted(given.keys() & merged.inapplicable):
-        raise _refusal(f"{', '.join(stray)} does not apply to its loss")
+        raise _refusal(f"{', '.join(stray)} does not apply to its algorithm and loss")
     return merged
+
+
+def _plain(value: object) -> object:
+    """`"subwords": {}` and `"subwords": true` are one setting."""
+    return True if value == SubwordSettings() else value
 
 
 def keep_old_knowledge(

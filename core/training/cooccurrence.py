@@ -13,6 +13,7 @@ import numpy as np
 
 from core.arrays import Ids, Longs
 from core.compiled import inlined, kernel
+from core.params import GloveParams
 from core.progress import Tick
 from core.simd import prefetch
 from core.threads import thread_map
@@ -45,7 +46,7 @@ class Occurrences(NamedTuple):
     starts: Ids
 
 
-def bands_of(task: TrainingTask, stripes: int, memory: int) -> list[range]:
+def bands_of(task: TrainingTask[GloveParams], stripes: int, memory: int) -> list[range]:
     """Every row once, in groups that all threads can work on within `memory`. A band's rows are equal mod `stripes`."""
     most = _most_cells(np.arange(len(task.vocabulary)), task.vocabulary.counts, task.params.window)
     room = max(len(most), memory // (task.params.threads * _CELL_BYTES))
@@ -58,7 +59,7 @@ def bands_of(task: TrainingTask, stripes: int, memory: int) -> list[range]:
 
 
 def count(
-    task: TrainingTask, bands: Sequence[range], memory: int, shelf: SpillStore, tick: Tick
+    task: TrainingTask[GloveParams], bands: Sequence[range], memory: int, spill: SpillStore, tick: Tick
 ) -> list[Spilled[Counts]]:
     """The counts of each band, using `memory` for the index."""
     segment = min(_LONGEST_SEGMENT, max(len(task.vocabulary), memory // _INDEX_BYTES))
@@ -80,7 +81,7 @@ def count(
             # As in a merge sort, like is added to like, so that a cell is read again only a few times.
             while pile and (number == segments - 1 or len(pile[-1]().columns) <= 2 * len(counts.columns)):
                 counts = add(pile.pop()(), counts, len(occurrences))
-            pile.append(shelf.put(counts))
+            pile.append(spill.put(counts))
 
         thread_map(count_band, range(len(bands)), task.params.threads, lambda done: tick((number + done) / segments))
 
@@ -115,7 +116,7 @@ def _writable(counts: Counts) -> Counts:
     return Counts._make(np.require(array, requirements="W") for array in counts)
 
 
-def _index(task: TrainingTask, start: int, stop: int) -> Occurrences:
+def _index(task: TrainingTask[GloveParams], start: int, stop: int) -> Occurrences:
     size, window = len(task.vocabulary), task.params.window
     pieces = min(task.params.threads, 1 + (stop - start) // (4 * size))  # each piece has a table of all keys
     marks = np.linspace(start, stop, pieces + 1).astype(int)

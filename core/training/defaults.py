@@ -1,67 +1,80 @@
-"""The settings that a run gets when the user names none. docs/algorithms.md gives the reasons."""
+"""The settings that a run gets where the user names none. docs/algorithms.md gives the reasons."""
 
+from collections.abc import Callable
 from typing import Any
 
 from core.corpus import Corpus
 from core.limits import usable_cores
-from core.params import Params
+from core.params import MAX_THREADS, PARAMS_TYPES, GloveParams, Params, ResolvedParams, Word2VecParams
 
-_SMALL = 4_000_000  # tokens
-_LONG = 150_000_000  # tokens × epochs
-_FEWEST_THINNED = 100  # a key that occurs less often is never thinned, however small the corpus
+_SMALL_CORPUS = 4_000_000  # tokens
+_LONG_RUN = 150_000_000  # tokens × epochs
+_FEWEST_SUBSAMPLED = 100  # a key that occurs less often is never subsampled, however small the corpus
+
+Defaults = dict[str, Any]
 
 
-def resolve(params: Params, corpus: Corpus) -> Params:
-    """Every field that applies, set: as given, or else as suits this algorithm and corpus."""
-    tokens = int(corpus.vocabulary.counts.sum())
-    events = corpus.reader.events is not None
-    if params.algorithm == "glove":
-        suited = _for_glove(tokens) | ({"window": 10, "min_count": 2} if events else {})
-    else:
-        suited = _for_events(params, tokens) if events else _for_text(params, tokens)
+def resolve(params: Params, corpus: Corpus) -> ResolvedParams:
+    """Every setting of the algorithm: as given, or else as suits this corpus."""
+    params_type = PARAMS_TYPES[params.algorithm]
+    tokens, is_log = int(corpus.vocabulary.counts.sum()), corpus.reader.events is not None
+    common = {
+        "algorithm": params.algorithm,
+        "dim": 128,
+        "min_count": 2 if is_log else 5,
+        "max_vocab": None,
+        "threads": min(usable_cores(), MAX_THREADS),
+        "seed": 1,
+    }
+    chosen = common | _DEFAULTS[params_type](params, tokens, is_log) | params.model_dump(exclude_none=True)
+    return params_type(**{name: value for name, value in chosen.items() if name not in params.inapplicable})
+
+
+def _word2vec(params: Params, tokens: int, is_log: bool) -> Defaults:
+    defaults = _word2vec_on_events(params, tokens) if is_log else _word2vec_on_text(params, tokens)
     if params.loss == "softmax":  # it takes few, large steps by AdaGrad
-        suited |= {"learning_rate": 0.3, "epochs": min(10, suited["epochs"])}
-    chosen = dict(params) | suited | {"threads": usable_cores()} | params.model_dump()
-    return Params(**{name: value for name, value in chosen.items() if name not in params.inapplicable})
+        defaults |= {"learning_rate": 0.3, "epochs": min(10, defaults["epochs"])}
+    common = {"loss": params.loss, "ns_exponent": 0.5, "basket": False, "recency": 0, "subwords": False, "center": True}
+    return common | defaults
 
 
-def _for_text(params: Params, tokens: int) -> dict[str, Any]:
+def _word2vec_on_text(params: Params, tokens: int) -> Defaults:
     # A path or a word's n-grams take several times as long as one row, and learn in fewer passes.
     heavy = params.loss != "negative" or bool(params.subwords)
-    epochs = params.epochs if "epochs" in params.model_fields_set else _epochs(tokens, 8 if heavy else 20)
-    # A long run loses more to the noise of large steps than it gains in progress.
-    gentle = (params.algorithm, params.loss) == ("skipgram", "hierarchical") or (tokens * epochs > _LONG and not heavy)
+    epochs = params.epochs or _epochs(tokens, 8 if heavy else 20)
+    # A long run loses more to the variance of large steps than it gains in progress.
+    is_long = tokens * epochs > _LONG_RUN and not heavy
     return {
         "epochs": epochs,
-        "sample": float(f"{min(1, max(5e-5, _FEWEST_THINNED / tokens)):.2g}"),
-        "learning_rate": 0.025 if gentle else 0.05,
-        "window": 11 if tokens < _SMALL else 5,  # more pairs from little text
+        "sample": float(f"{min(1, max(5e-5, _FEWEST_SUBSAMPLED / tokens)):.2g}"),
+        "learning_rate": 0.025 if is_long or (params.algorithm, params.loss) == ("skipgram", "hierarchical") else 0.05,
+        "window": 11 if tokens < _SMALL_CORPUS else 5,  # more pairs from little text
         "negative": 10,
-        "ns_exponent": 0.5,
+        "damping": 0,
+        "vectors": "input",
     }
 
 
-def _for_events(params: Params, tokens: int) -> dict[str, Any]:
+def _word2vec_on_events(params: Params, tokens: int) -> Defaults:
     return {
         "epochs": min(60, max(5, 25_000_000 // tokens)),
         "sample": 0,
         "learning_rate": 0.025,
-        "negative": 15,
-        "ns_exponent": 0.5,
         "window": 4,
+        "negative": 15,
         "damping": 0.5,
-        "min_count": 2,
         # Items that share orders then score as alike, and not only those that share their company.
         "vectors": "input" if params.loss == "hierarchical" or params.subwords else "average",
     }
 
 
-def _for_glove(tokens: int) -> dict[str, Any]:
+def _glove(params: Params, tokens: int, is_log: bool) -> Defaults:
     return {
         "epochs": _epochs(tokens, 20),
         "learning_rate": 0.2,
-        "window": 20,
+        "window": 10 if is_log else 20,
         "x_max": 20,
+        "alpha": 0.75,
         "vectors": "average",
         "center": False,
     }
@@ -70,3 +83,9 @@ def _for_glove(tokens: int) -> dict[str, Any]:
 def _epochs(tokens: int, at_20_million: int) -> int:
     """Eight times the data gets half the passes. A small corpus gets few more: it would be learnt by heart."""
     return int(min(1.25 * at_20_million, max(3, round(at_20_million * (20e6 / tokens) ** (1 / 3)))))
+
+
+_DEFAULTS: dict[type[ResolvedParams], Callable[[Params, int, bool], Defaults]] = {
+    Word2VecParams: _word2vec,
+    GloveParams: _glove,
+}

@@ -5,7 +5,7 @@ A few hidden vectors H meet a list of target rows V. Each pair has a signed weig
     |w| · -log σ(sign(w) · h · v)
 
 so with G = rate · w · σ(-sign(w) · H Vᵀ), the step is H += G V and V += Gᵀ H. Negative sampling's targets are true keys
-(w > 0) and noise (w < 0). Hierarchical softmax's are the nodes on a path, signed by the branch taken.
+(w > 0) and negatives (w < 0). Hierarchical softmax's are the nodes on a path, signed by the branch taken.
 """
 
 from math import log

@@ -11,7 +11,7 @@ from threading import Event
 import numpy as np
 
 from core.embedding import Weights
-from core.params import Params
+from core.params import GloveParams
 from core.progress import Progress, Tick
 from core.simd import aligned_zeros
 from core.threads import thread_map
@@ -40,40 +40,40 @@ _LEAST_WORKSPACE = 32 << 20
 _BIAS_GAP = 2
 
 
-def stripes_for(task: TrainingTask) -> int:
+def stripes_for(task: TrainingTask[GloveParams]) -> int:
     """A power of 2."""
     wanted = max(len(task.vocabulary) / _STRIPE_ROWS, 2 * task.params.threads, 4)
     worthwhile = max(1, sqrt(task.vocabulary.counts.sum() / _BLOCK_TOKENS))
     return min(_MOST_STRIPES, 1 << ceil(log2(min(wanted, worthwhile))))
 
 
-def spare_memory(task: TrainingTask) -> int:
+def spare_memory(task: TrainingTask[GloveParams]) -> int:
     """What the model leaves. The index takes a quarter, the bands in work a quarter, and the counts half."""
     return task.memory - Glove.memory_needed(task.vocabulary, task.params) + _LEAST_WORKSPACE
 
 
-def count_for(task: TrainingTask, bands: Sequence[range], shelf: SpillStore) -> list[Spilled[Counts]]:
+def count_for(task: TrainingTask[GloveParams], bands: Sequence[range], spill: SpillStore) -> list[Spilled[Counts]]:
     def tick(done: float) -> None:
         task.report(Progress(stage="counting", percent=100 * done))
 
-    return count(task, bands, spare_memory(task) // 4, shelf, tick)
+    return count(task, bands, spare_memory(task) // 4, spill, tick)
 
 
 class Glove:
-    def __init__(self, task: TrainingTask, counted: dict[range, Spilled[Counts]] | None = None) -> None:
+    def __init__(self, task: TrainingTask[GloveParams], counted: dict[range, Spilled[Counts]] | None = None) -> None:
         """A shard passes the bands that it is to fit, which are taken out of `counted`."""
         self._task, self._stripes, params = task, stripes_for(task), task.params
-        shelf = SpillStore(task.scratch, spare_memory(task) // 2)
+        spill = SpillStore(task.scratch, spare_memory(task) // 2)
         if counted is None:
             bands = bands_of(task, self._stripes, spare_memory(task) // 4)
-            counted = dict(zip(bands, count_for(task, bands, shelf), strict=True))
+            counted = dict(zip(bands, count_for(task, bands, spill), strict=True))
 
         # Stored stripe by stripe, in an order that suits any number of stripes, and so any checkpoint.
         rounds, stripes = np.divmod(np.arange(len(task.vocabulary), dtype=np.int32), _MOST_STRIPES)
         self._places = np.argsort(np.lexsort((rounds, stripes))).astype(np.int32)
         bands = list(counted)
         tiled = thread_map(
-            lambda thread, band: shelf.put(self._tiles(band, counted.pop(band)())),
+            lambda thread, band: spill.put(self._tiles(band, counted.pop(band)())),
             bands,
             params.threads,
             lambda done: task.report(Progress(stage="sorting", percent=100 * done)),
@@ -95,7 +95,7 @@ class Glove:
         }
 
     @staticmethod
-    def memory_needed(vocabulary: Vocabulary, params: Params) -> int:
+    def memory_needed(vocabulary: Vocabulary, params: GloveParams) -> int:
         """The model, its result, and the least that counting can work in; what does not fit goes to disk."""
         row = 8 * (panels_for(params.dim)[1] + params.dim) + 64 + 128 * params.threads
         return len(vocabulary) * row + _LEAST_WORKSPACE
@@ -132,8 +132,8 @@ class Glove:
             (words, contexts, self._words, self._contexts),
             (contexts, words, self._contexts, self._words),
         ):
-            for shelved in self._cells[stripe]:
-                cells = shelved()
+            for spilled in self._cells[stripe]:
+                cells = spilled()
                 loss += fit_tile(cells, tile, left, right, settings, self._panels)
                 size += int(cells.starts[tile + 1] - cells.starts[tile])
         return loss, size

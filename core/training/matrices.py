@@ -4,6 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.embedding import Weights
+from core.params import Word2VecParams
 from core.subwords import Subwords
 from core.training.ngrams import Ngrams
 from core.training.trainer import TrainingTask
@@ -13,7 +14,7 @@ _SPREAD = 6
 _ROWS_AT_ONCE = 4096
 
 
-def initialise(task: TrainingTask, ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> None:
+def initialise(task: TrainingTask[Word2VecParams], ngrams: Ngrams | None, inputs: Floats, outputs: Floats) -> None:
     """Fill matrices of zeros. `inputs` has a row for each key, then one for each of the n-grams' buckets."""
     random, spread = np.random.default_rng(task.params.seed), _SPREAD / max(task.params.dim, 16)
     for first in range(0, len(inputs), _ROWS_AT_ONCE):
@@ -35,7 +36,7 @@ def initialise(task: TrainingTask, ngrams: Ngrams | None, inputs: Floats, output
 
 
 def finish(
-    task: TrainingTask, ngrams: Ngrams | None, inputs: Floats, outputs: Floats
+    task: TrainingTask[Word2VecParams], ngrams: Ngrams | None, inputs: Floats, outputs: Floats
 ) -> tuple[Weights, Subwords | None]:
     if not (ngrams and task.params.subword_settings):
         return Weights(inputs, outputs), None

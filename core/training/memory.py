@@ -1,9 +1,11 @@
-"""Refuses a model that cannot fit, before anything is allocated."""
+"""A run's need of memory, checked before anything is allocated."""
+
+from typing import Any
 
 import numpy as np
 
 from core.errors import TooLarge
-from core.params import Params
+from core.params import ResolvedParams
 from core.training.trainer import Trainer
 from core.vocabulary import Vocabulary
 
@@ -11,14 +13,20 @@ OVERHEAD = 400 << 20  # bytes: Python, Numba and the other libraries
 _COPIES = 5  # of (keys, dim), beside the trainer's own: the served vectors, the index, and three rotated matrices
 
 
-def check_memory(trainer: type[Trainer], vocabulary: Vocabulary, params: Params, allowed: int) -> None:
-    def needed(size: int, dim: int) -> int:
+def fit_into_memory(
+    trainer: type[Trainer[Any]], vocabulary: Vocabulary, params: ResolvedParams, allowed: int
+) -> ResolvedParams:
+    """The same settings, with fewer threads if their buffers would not fit. Raises if the model itself does not."""
+
+    def needed(size: int, dim: int, threads: int = 1) -> int:
         kept = vocabulary if size == len(vocabulary) else vocabulary.take(np.arange(size))
-        return OVERHEAD + trainer.memory_needed(kept, params.model_copy(update={"dim": dim})) + _COPIES * 4 * size * dim
+        training = trainer.memory_needed(kept, params.model_copy(update={"dim": dim, "threads": threads}))
+        return OVERHEAD + training + _COPIES * 4 * size * dim
 
     size, dim = len(vocabulary), params.dim
-    if (estimate := needed(size, dim)) <= allowed:
-        return
+    for halvings in range(params.threads.bit_length()):
+        if (estimate := needed(size, dim, params.threads >> halvings)) <= allowed:
+            return params.model_copy(update={"threads": params.threads >> halvings})
     smaller = {
         "max_vocab": next((size >> n for n in range(1, size.bit_length() - 1) if needed(size >> n, dim) <= allowed), 0),
         "dim": next((dim >> n for n in range(1, dim.bit_length() - 3) if needed(size, dim >> n) <= allowed), 0),

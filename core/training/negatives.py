@@ -1,6 +1,6 @@
-"""How many noise keys a block's tokens share.
+"""How many negatives a block's tokens share.
 
-A token makes several predictions in its block, and is owed `negative` noise keys for each. Fewer keys with more
+A token makes several predictions in its block, and is owed `negative` negatives for each. Fewer keys with more
 weight have the same expected gradient for less work, but more variance. That is harmless early in a run, and costs
 accuracy late, so the weight is bounded tightly only near the end.
 """
@@ -8,23 +8,24 @@ accuracy late, so the weight is bounded tightly only near the end.
 import numpy as np
 
 from core.arrays import Ids
-from core.params import Params
+from core.params import Word2VecParams
 
 _EARLY_WEIGHT, _LATE_WEIGHT = 3, 1
 _LATE = 0.4  # of the schedule
-_REUSE = 8  # blocks that a noise key stays for, late in the run: that saves fetching its row, and varies what it meets
-_REUSE_WITH_SUBWORDS = 2  # analogies of spelling need more distinct noise
+_REUSE = 8  # blocks that a negative stays for, late in the run: that saves fetching its row, and varies what it meets
+_REUSE_WITH_SUBWORDS = 2  # analogies of spelling need more distinct negatives
 _WHOLE_VECTORS = 16  # targets are scored in groups, so those that fill the last group are free
 
 
-def is_late(params: Params, rate: float) -> bool:
-    return rate < _LATE * params.learning_rate or bool(params.subwords)  # n-grams cost far more than noise
+def is_late(params: Word2VecParams, rate: float) -> bool:
+    """Whether the run has reached the part of its schedule that needs many distinct negatives."""
+    return rate < _LATE * params.learning_rate or bool(params.subwords)  # n-grams cost far more than negatives
 
 
-def noise_counts(params: Params, late: bool) -> tuple[Ids, Ids]:
-    """A KernelConfig's `noise_counts` and `fresh_counts`."""
+def negative_counts(params: Word2VecParams, late: bool) -> tuple[Ids, Ids]:
+    """By block size: how many negatives a block has, and how many of them are drawn anew for it."""
     sizes = np.arange(params.window + 2, dtype=np.int32)
-    owed = np.maximum(sizes - 1, 0) * params.negative * (params.loss == "negative")
+    owed = np.maximum(sizes - 1, 0) * params.negative
     least = -(-owed // (_LATE_WEIGHT if late else _EARLY_WEIGHT))
     counts = np.where(least, least + -(least + sizes) % _WHOLE_VECTORS, 0)
     fresh = -(-owed // (_REUSE_WITH_SUBWORDS if params.subwords else _REUSE))

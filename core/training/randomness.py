@@ -26,7 +26,7 @@ def below(bits: np.uint64, bound: int) -> int:
     return signed((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
 
 
-def noise_table(counts: Longs, exponent: float) -> AliasTable:
+def negative_table(counts: Longs, exponent: float) -> AliasTable:
     """For drawing i in proportion to counts[i] ** exponent."""
     logs = np.log(counts)
     with np.errstate(over="ignore"):  # relative to the likeliest key, so that any exponent is safe
@@ -52,7 +52,7 @@ def _pair_slots(shares: Doubles, small: Longs, large: Longs, table: AliasTable) 
 
 
 @kernel
-def draw_noise(table: AliasTable, stream: int, out: Ids, count: int) -> None:
+def draw_negatives(table: AliasTable, stream: int, out: Ids, count: int) -> None:
     for index in range(count):
         prefetch(table, 2 * below(random_bits(stream, index + 16), len(table)))
         bits = random_bits(stream, index)

@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Ids, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
-from core.params import Params
+from core.params import ResolvedParams
 from core.vocabulary import Keys, Vocabulary
 
 
@@ -22,7 +22,7 @@ class Selection:
     """The model's row for each of the earlier model's keys."""
 
 
-def select_keys(counted: Vocabulary, params: Params, base: Embedding | None) -> Selection:
+def select_keys(counted: Vocabulary, params: ResolvedParams, base: Embedding | None) -> Selection:
     everything, places, inherited = counted, np.arange(len(counted)), 0
     if base:
         assert base.counts is not None and base.documents is not None and base.rare is not None

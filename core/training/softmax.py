@@ -12,14 +12,14 @@ from threadpoolctl import threadpool_limits
 from core.arrays import Floats
 from core.embedding import Weights
 from core.errors import TooLarge
-from core.params import Params
+from core.params import Word2VecParams
 from core.progress import Tick
 from core.subwords import Subwords
 from core.threads import thread_map
 from core.training.matrices import finish, initialise
 from core.training.ngrams import most_ngrams, ngrams_of
 from core.training.trainer import TrainingTask
-from core.training.windows import CHUNK, LONGEST_CHUNK, Chunks, form_blocks, schedule, text_of
+from core.training.windows import CHUNK, LONGEST_CHUNK, Chunks, form_blocks, schedule, token_stream
 from core.vocabulary import Vocabulary
 
 MAX_KEYS = 20_000
@@ -30,8 +30,8 @@ _FIRST_SQUARES = 0.1
 
 
 class Softmax:
-    def __init__(self, task: TrainingTask) -> None:
-        self._task, self._text, params, size = task, text_of(task), task.params, len(task.vocabulary)
+    def __init__(self, task: TrainingTask[Word2VecParams]) -> None:
+        self._task, self._text, params, size = task, token_stream(task), task.params, len(task.vocabulary)
         if size > MAX_KEYS:
             message = (
                 f"The softmax loss scores every key each time, so it takes up to {MAX_KEYS:,} keys, not {size:,}. "
@@ -47,7 +47,7 @@ class Softmax:
         }
 
     @staticmethod
-    def memory_needed(vocabulary: Vocabulary, params: Params) -> int:
+    def memory_needed(vocabulary: Vocabulary, params: Word2VecParams) -> int:
         size, settings = min(len(vocabulary), MAX_KEYS), params.subword_settings
         ngrams = min(most_ngrams(vocabulary.keys, settings), settings.buckets) if settings else 0
         rows = 3 * (2 * size + ngrams) + 2 * size * params.threads + 3 * _BATCH_PAIRS // params.window

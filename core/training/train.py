@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,22 +14,23 @@ from core.corpus import Corpus
 from core.embedding import Embedding, Weights
 from core.errors import Invalid
 from core.limits import Limits
-from core.params import Params
+from core.params import GloveParams, Params, ResolvedParams, Word2VecParams
 from core.progress import Progress, Report, ignore
 from core.training.continuation import keep_old_knowledge
 from core.training.defaults import resolve
+from core.training.divergence import check_loss, check_weights
 from core.training.glove import Glove
-from core.training.memory import OVERHEAD, check_memory
+from core.training.memory import OVERHEAD, fit_into_memory
 from core.training.selection import select_keys
 from core.training.softmax import Softmax
 from core.training.trainer import Start, Trainer, TrainingTask
 from core.training.word2vec import Word2Vec
 
-_WORST_LOSS = 10_000  # far above that of any untrained model
-
 
 @dataclass(frozen=True, eq=False)
 class Trained:
+    """The outcome of a run."""
+
     embedding: Embedding
     losses: list[float]
     tally: dict[str, int]
@@ -37,6 +38,8 @@ class Trained:
 
 
 class Checkpoints(Protocol):
+    """Where a run saves its matrices, so that another attempt can go on from them."""
+
     def restore(self, state: dict[str, Floats]) -> list[float]:
         """Overwrite `state` with the last checkpoint, if there is one, and return the losses of its epochs."""
 
@@ -44,26 +47,30 @@ class Checkpoints(Protocol):
         """Called between epochs. Whether to save is the implementation's choice."""
 
 
-def trainer_for(params: Params) -> type[Trainer]:
-    if params.algorithm == "glove":
-        return Glove
-    return Softmax if params.loss == "softmax" else Word2Vec
+def trainer_for(params: ResolvedParams) -> type[Trainer[Any]]:
+    match params:
+        case GloveParams():
+            return Glove
+        case Word2VecParams(loss="softmax"):
+            return Softmax
+        case Word2VecParams():
+            return Word2Vec
 
 
 def train(
     corpus: Corpus,
-    params: Params,
+    given: Params,
     limits: Limits,
     scratch: Path,
     report: Report = ignore,
     base: Embedding | None = None,
     checkpoints: Checkpoints | None = None,
-    make_trainer: Callable[[TrainingTask], Trainer] | None = None,
+    make_trainer: Callable[[TrainingTask[Any]], Trainer[Any]] | None = None,
 ) -> Trained:
     """Train from nothing, or further from `base`, for which `continuation.inherit` gives the params."""
-    params = resolve(params, corpus)
+    params = resolve(given, corpus)
     keys = select_keys(corpus.vocabulary, params, base)
-    check_memory(trainer_for(params), keys.kept, params, limits.max_job_memory)
+    params = fit_into_memory(trainer_for(params), keys.kept, params, limits.max_job_memory)
     start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None
     memory = limits.max_job_memory - OVERHEAD
     task = TrainingTask(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
@@ -84,7 +91,7 @@ def train(
         weights=weights,
         center=center,
         subwords=subwords,
-        params=params,
+        params=Params(**params.model_dump()),
         reader=corpus.reader,
         phrases=corpus.phrases,
     )
@@ -93,7 +100,9 @@ def train(
     return Trained(embedding, losses, tally)
 
 
-def _run_epochs(trainer: Trainer, task: TrainingTask, corpus: Corpus, checkpoints: Checkpoints | None) -> list[float]:
+def _run_epochs(
+    trainer: Trainer[Any], task: TrainingTask[Any], corpus: Corpus, checkpoints: Checkpoints | None
+) -> list[float]:
     epochs, tokens = task.params.epochs, int(corpus.vocabulary.counts.sum())
     losses = checkpoints.restore(trainer.state) if checkpoints else []
     resumed_at, started = len(losses), time.perf_counter()
@@ -110,38 +119,37 @@ def _run_epochs(trainer: Trainer, task: TrainingTask, corpus: Corpus, checkpoint
             )
         )
 
+    keys, has_learnt = len(task.vocabulary), bool(losses)
     for epoch in range(resumed_at, epochs):
         loss, examples = trainer.run(epoch, epoch + 1, partial(tick, epoch))
-        if not examples:
+        if examples:
+            has_learnt = True
+            losses.append(loss / examples)
+            check_loss(losses, examples, keys, task.params)
+        elif has_learnt or (isinstance(task.params, Word2VecParams) and corpus.lines < tokens and epoch + 1 < epochs):
+            # Windows are cut at random, so an epoch of a tiny corpus may have no pair. The model stays as it was.
+            losses.append(losses[-1] if losses else task.params.untrained_loss(keys))
+        else:
             raise _nothing_to_learn(corpus, task.params)
-        losses.append(loss / examples)
-        last = epoch + 1 == epochs
-        # Squares of anything larger would overflow in a query. NaN fails the comparison too.
-        if not losses[-1] < _WORST_LOSS or (
-            last and not all(max(m.max(), -m.min()) < 1e12 for m in trainer.state.values())
-        ):
-            message = (
-                f"Training diverged in epoch {epoch + 1}. Lower params.learning_rate from {task.params.learning_rate}."
-            )
-            raise Invalid("diverged", message, epoch=epoch + 1)
-        if checkpoints and not last:
+        if checkpoints and has_learnt and epoch + 1 < epochs:
             checkpoints.offer(trainer.state, losses)
+    check_weights(trainer.state.values(), task.params)
     tick(epochs, 0)
     return losses
 
 
-def _nothing_to_learn(corpus: Corpus, params: Params) -> Invalid:
+def _nothing_to_learn(corpus: Corpus, params: ResolvedParams) -> Invalid:
     tokens = int(corpus.vocabulary.counts.sum())
     if corpus.lines == tokens:
         cause = "every line holds one token. Put related tokens on one line, or group them with reader.events"
     else:
         cause = f"no line kept two tokens. Lower params.min_count from {params.min_count}"
-        cause += "" if params.algorithm == "glove" or not params.sample else ", or set params.sample to 0"
+        cause += ", or set params.sample to 0" if isinstance(params, Word2VecParams) and params.sample else ""
     message = f"The corpus has {tokens:,} tokens on {corpus.lines:,} lines, and no pair to learn from: {cause}."
     return Invalid("no_pairs", message, tokens=tokens, lines=corpus.lines)
 
 
-def _served(weights: Weights, params: Params) -> tuple[Floats, Floats | None]:
+def _served(weights: Weights, params: ResolvedParams) -> tuple[Floats, Floats | None]:
     if params.vectors == "average":
         vectors = (weights.input + weights.output) / np.float32(2)
     else:

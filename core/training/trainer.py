@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from core.arrays import Floats, Ids, Longs
 from core.embedding import Weights
-from core.params import Params
+from core.params import ResolvedParams
 from core.progress import Report, Tick
 from core.subwords import Subwords
 from core.vocabulary import Vocabulary
+
+P = TypeVar("P", bound=ResolvedParams)
+P_contra = TypeVar("P_contra", bound=ResolvedParams, contravariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,9 @@ class Start:
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingTask:
+class TrainingTask(Generic[P]):
+    """All that a trainer is given: the corpus, the keys to learn, and the settings of its algorithm."""
+
     tokens: Ids
     offsets: Longs
     """As in a Corpus."""
@@ -31,8 +36,7 @@ class TrainingTask:
     """The model's row for each token id, or -1 for a token that is left out before windows are formed."""
     vocabulary: Vocabulary
     """The model's keys, with their counts in all the data: other shards' and earlier versions' too."""
-    params: Params
-    """Resolved."""
+    params: P
     scratch: Path
     memory: int
     """Bytes that the trainer may use in all."""
@@ -42,14 +46,16 @@ class TrainingTask:
     """Varies the random streams, but not the initial weights."""
 
 
-class Trainer(Protocol):
+class Trainer(Protocol[P_contra]):
+    """A training algorithm, for settings of one type."""
+
     state: dict[str, Floats]
     """Every matrix that `run` changes, as live (rows, width) arrays. Writing to them restores a checkpoint."""
 
-    def __init__(self, task: TrainingTask) -> None: ...
+    def __init__(self, task: TrainingTask[P_contra]) -> None: ...
 
     @staticmethod
-    def memory_needed(vocabulary: Vocabulary, params: Params) -> int:
+    def memory_needed(vocabulary: Vocabulary, params: P_contra) -> int:
         """Bytes, estimated before anything is allocated."""
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""From the corpus to windows: chunks in shuffled order, frequent keys thinned out, and blocks of tokens that meet."""
+"""From the corpus to windows: chunks in shuffled order, frequent keys subsampled, and blocks of tokens that meet."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Doubles, Floats, Ids, Longs
 from core.compiled import kernel, unsigned
+from core.params import Word2VecParams
 from core.simd import prefetch
 from core.training.randomness import below, random_bits
 from core.training.trainer import TrainingTask
@@ -19,6 +20,8 @@ _FINAL_RATE = 1e-4  # of the first
 
 
 class TokenStream(NamedTuple):
+    """The corpus, with what is needed to subsample it and cut it into blocks."""
+
     tokens: Ids
     offsets: Longs
     lookup: NDArray[np.uint32]
@@ -47,7 +50,7 @@ def keep_chances(counts: Longs, sample: float) -> Doubles:
     return chances
 
 
-def text_of(task: TrainingTask) -> TokenStream:
+def token_stream(task: TrainingTask[Word2VecParams]) -> TokenStream:
     chances = np.where(task.rows < 0, 0, keep_chances(task.vocabulary.counts, task.params.sample)[task.rows])
     lookup = np.column_stack([task.rows.clip(0), chances * 2**31]).astype(np.uint32)
     # Read-only whatever their source, so that one compiled signature serves all.
@@ -56,7 +59,7 @@ def text_of(task: TrainingTask) -> TokenStream:
     return TokenStream(tokens, offsets, lookup, task.params.window, task.params.basket, _line_chances(task))
 
 
-def _line_chances(task: TrainingTask) -> Floats:
+def _line_chances(task: TrainingTask[Word2VecParams]) -> Floats:
     if not (task.params.damping or task.params.recency) or not len(task.tokens):
         return np.zeros(0, np.float32)
     lengths, age = np.diff(task.offsets), 1 - task.offsets[1:] / len(task.tokens)
@@ -64,7 +67,7 @@ def _line_chances(task: TrainingTask) -> Floats:
     return np.asarray(chances, np.float32)
 
 
-def schedule(task: TrainingTask, start: float, stop: float) -> Chunks:
+def schedule(task: TrainingTask[Word2VecParams], start: float, stop: float) -> Chunks:
     """The chunks between two points of one epoch, each with its own random stream and a linearly decaying rate."""
     marks = np.arange(0, len(task.tokens), CHUNK)
     lines = np.searchsorted(task.offsets, marks, side="right") - 1
@@ -81,7 +84,7 @@ def schedule(task: TrainingTask, start: float, stop: float) -> Chunks:
 
 @kernel
 def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int, kept: Ids, ends: Ids) -> int:
-    """Thin one chunk into `kept`, cut it into blocks, and return their number. Block b is kept[ends[b]:ends[b + 1]].
+    """Subsample one chunk into `kept`, cut it into blocks, and return their number. Block b is kept[ends[b]:ends[b + 1]].
 
     A token's context is the rest of its block. Blocks have window + 1 tokens and start at a random offset, so tokens d
     apart meet with probability (window + 1 - d) / (window + 1): the shape of word2vec's dynamic window.

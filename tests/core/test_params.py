@@ -1,7 +1,7 @@
 import pytest
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from core.params import Params
+from core.params import Params, ResolvedParams
 from core.training.defaults import resolve
 from tests.corpora import corpus_of
 
@@ -28,5 +28,5 @@ def test_resolving_keeps_what_was_given_and_sets_the_rest(given):
     assert Params(**given).model_dump() == given
     resolved = resolve(Params(**given), corpus_of(["oak elm"]))
     assert given.items() <= resolved.model_dump().items()
-    assert resolved.model_fields_set == Params.model_fields.keys() - resolved.inapplicable
-    assert Params.model_validate_json(resolved.model_dump_json()) == resolved
+    assert resolved.model_fields_set == Params.model_fields.keys() - Params(**given).inapplicable
+    assert TypeAdapter(ResolvedParams).validate_json(resolved.model_dump_json()) == resolved

@@ -120,6 +120,11 @@ def test_nothing_to_learn_names_the_counts_and_the_way_out(fit):
         fit(corpus_of(["oak elm"] * 2), min_count=5)
 
 
+def test_two_lines_of_two_keys_train(fit):
+    for seed in range(5):
+        assert len(fit(corpus_of(["oak elm"] * 2), min_count=2, window=1, epochs=30, seed=seed).losses) == 30
+
+
 def test_a_model_too_large_is_refused_with_a_setting_that_fits(fit):
     limits = Limits(max_job_memory="460MiB")
     with pytest.raises(TooLarge, match="GiB") as refusal:

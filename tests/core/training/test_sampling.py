@@ -1,4 +1,4 @@
-"""Noise, thinning, blocks and the Huffman tree."""
+"""Noise, subsampling, blocks and the Huffman tree."""
 
 import heapq
 from collections import Counter
@@ -10,18 +10,19 @@ import pytest
 from core.params import Params
 from core.progress import ignore
 from core.threads import thread_map
+from core.training.defaults import resolve
 from core.training.huffman import huffman_tree, paths_of
-from core.training.randomness import draw_noise, noise_table
+from core.training.randomness import draw_negatives, negative_table
 from core.training.trainer import TrainingTask
-from core.training.windows import LONGEST_CHUNK, form_blocks, schedule, text_of
+from core.training.windows import LONGEST_CHUNK, form_blocks, schedule, token_stream
 from tests.corpora import corpus_of
 
 
 def blocks_of(corpus, spans=((0, 1),), **params):
     rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
-    params = Params(**{"sample": 0, "epochs": 10_000} | params)
+    params = resolve(Params(**{"sample": 0, "epochs": 10_000, "window": 5} | params), corpus)
     task = TrainingTask(corpus.tokens, corpus.offsets, rows, corpus.vocabulary, params, None, 0, ignore)
-    text, (kept, ends) = text_of(task), np.zeros((2, LONGEST_CHUNK + 1), np.int32)
+    text, (kept, ends) = token_stream(task), np.zeros((2, LONGEST_CHUNK + 1), np.int32)
     for span in spans:
         for start, stop, line, stream, _ in zip(*schedule(task, *span), strict=True):
             blocks = form_blocks(text, start, stop, line, stream, kept, ends)
@@ -29,9 +30,9 @@ def blocks_of(corpus, spans=((0, 1),), **params):
 
 
 @pytest.mark.parametrize("exponent", [0.75, 0, 1, -0.5, 500, -1e308])
-def test_noise_follows_the_power_of_the_counts(exponent):
+def test_negatives_follow_the_power_of_the_counts(exponent):
     counts, drawn = np.array([90_000, 5000, 5000, 700, 90, 31, 12, 5]), np.empty(400_000, np.int32)
-    draw_noise(noise_table(counts, exponent), 7, drawn, len(drawn))
+    draw_negatives(negative_table(counts, exponent), 7, drawn, len(drawn))
     expected = (counts / (counts.max() if exponent > 0 else counts.min())) ** exponent
     np.testing.assert_allclose(np.bincount(drawn, minlength=8) / len(drawn), expected / expected.sum(), atol=0.003)
 
@@ -40,7 +41,7 @@ def test_noise_follows_the_power_of_the_counts(exponent):
 def test_the_alias_table_is_exact(seed):
     random = np.random.default_rng(seed)
     counts = random.zipf(1.3, size=random.integers(2, 300)).clip(max=10**9)
-    table = noise_table(counts, 0.75)
+    table = negative_table(counts, 0.75)
     stays = table[:, 0] / 2**32
     shares = stays + np.bincount(table[:, 1], 1 - stays, len(counts))
     np.testing.assert_allclose(shares / len(counts), counts**0.75 / (counts**0.75).sum(), atol=1e-8)

@@ -14,6 +14,7 @@ from core.limits import Limits
 from core.params import Params
 from core.progress import ignore
 from core.training.blocks import train_blocks
+from core.training.defaults import resolve
 from core.training.train import train
 from core.training.trainer import TrainingTask
 from core.training.word2vec import Word2Vec
@@ -65,25 +66,26 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
         params = Params(
             algorithm=algorithm, loss=loss, subwords=subwords, dim=dim, window=window, learning_rate=rate, **settings
         )
+        params = resolve(params.model_copy(update={"threads": 1}), CORPUS)
         rows = np.arange(len(CORPUS.vocabulary), dtype=np.int32)
         trainer = Word2Vec(
             TrainingTask(CORPUS.tokens, CORPUS.offsets, rows, CORPUS.vocabulary, params, tmp_path, 2**30, ignore)
         )
-        design, scratch, ngrams = trainer._design._replace(top_levels=dim % 3), trainer._scratch[0], trainer._ngrams
+        config, scratch, ngrams = trainer._config._replace(top_levels=dim % 3), trainer._scratch[0], trainer._ngrams
         for matrix in trainer.state.values():
             matrix[:] = random.normal(size=matrix.shape) / dim**0.25
         inputs, outputs = (matrix.astype(np.float64) for matrix in trainer.state.values())
         scratch.kept[:size] = block = random.integers(15, size=size)
         scratch.kept[1] = block[1] = block[0]  # a repeated word
-        scratch.ends[1], scratch.noise[:] = size, random.integers(15, size=len(scratch.noise))
+        scratch.ends[1], scratch.negatives[:] = size, random.integers(15, size=len(scratch.negatives))
 
-        found, _ = train_blocks(trainer._matrix, design, scratch, 1, rate, trainer._tile)
+        found, _ = train_blocks(trainer._shared.matrix, config, scratch, 1, rate, trainer._tile)
 
         def parts(key, ngrams=ngrams):
             return ngrams.parts[ngrams.ends[key] : ngrams.ends[key + 1]] if ngrams else [key]
 
-        noise = scratch.noise[: design.noise_counts[size]]
-        expected, *steps = numpy_step(params, block, noise, inputs, outputs, parts, trainer._tree, design.top_levels)
+        noise = scratch.negatives[: config.negative_counts[size]]
+        expected, *steps = numpy_step(params, block, noise, inputs, outputs, parts, trainer._tree, config.top_levels)
         assert found == pytest.approx(expected, rel=0.02)
         for after, before, step in zip(trainer.state.values(), (inputs, outputs), steps, strict=True):
             np.testing.assert_allclose(after - before, step, atol=0.02 * np.abs(step).max() + 1e-6)
@@ -91,12 +93,23 @@ def test_a_block_takes_the_gradient_step(algorithm, loss, subwords, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="x86 builds")
-@pytest.mark.parametrize(("cpu", "features", "lanes"), [("haswell", "+avx,+avx2,+fma", 8), ("nehalem", "+sse4.2", 4)])
-def test_narrower_builds_take_the_same_step(cpu, features, lanes, tmp_path):
-    """Four lanes is also NEON's width."""
+@pytest.mark.parametrize(
+    ("cpu", "features", "lanes"),
+    [("haswell", "+avx,+avx2,+fma", 8), ("nehalem", "+sse4.2", 4), ("haswell", "+avx,+avx2,+fma", 16)],
+)
+def test_builds_of_every_width_take_the_same_step(cpu, features, lanes, tmp_path):
+    """Four lanes is also NEON's width. Sixteen is AVX-512's, which LLVM here splits over narrower registers."""
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
     tests = [__file__, str(Path(__file__).with_name("test_glove.py")), "-q", "-k", "gradient"]
-    script = f"import core.simd, pytest; assert core.simd.LANES == {lanes}; raise SystemExit(pytest.main({tests!r}))"
+    script = f"""
+import numba, pytest
+numba.njit(lambda: 0)()  # fixes the instructions that are emitted
+numba.config.CPU_FEATURES += {",+avx512f" * (lanes == 16)!r}
+import core.simd
+numba.config.CPU_FEATURES = {features!r}
+assert core.simd.LANES == {lanes}
+raise SystemExit(pytest.main({tests!r}))
+"""
     subprocess.run([sys.executable, "-c", script], env=environment, check=True, cwd=Path(__file__).parents[3])
 
 
