@@ -6,7 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import Connection, RowMapping, delete, insert, select
 
 from core.errors import Conflict
-from store.database import Now, announce_change
+from store import registry
+from store.database import Now
 from store.tables import alias_moves, aliases
 
 Cause = Literal["job", "request", "rollback"]
@@ -34,7 +35,7 @@ def move(connection: Connection, model: str, alias: str, version: int | None, ca
             connection.execute(insert(aliases).values(model=model, name=alias, version=version))
         row: dict[str, Any] = {"model": model, "alias": alias, "version": version, "previous": previous, "cause": cause}
         connection.execute(insert(alias_moves).values(**row, moved_at=Now()))
-        announce_change(connection)
+        registry.announce(connection, model)
     return previous
 
 
@@ -48,14 +49,17 @@ def history(
     return connection.execute(query.limit(limit)).mappings().all()
 
 
-def rollback_target(connection: Connection, model: str, alias: str) -> int:
-    """Where the alias was before its last move that has not been undone, so that rollbacks keep going back."""
+def way_back(connection: Connection, model: str, alias: str) -> list[int]:
+    """The versions that one rollback after another would go to: where the alias was before each move not yet undone."""
+    versions: list[int] = []
     undone = 0
     for entry in history(connection, model, alias):
-        undone += 1 if entry["cause"] == "rollback" else -1
-        if undone < 0:
-            if entry["previous"] is not None:
-                return int(entry["previous"])
+        if entry["cause"] == "rollback":
+            undone += 1
+        elif undone:
+            undone -= 1
+        elif entry["previous"] is None:
             break
-    message = f"The alias {model}@{alias} has no earlier version to go back to. Set it with PUT instead."
-    raise Conflict("nothing_to_roll_back", message)
+        else:
+            versions.append(entry["previous"])
+    return versions

@@ -4,11 +4,10 @@ import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete
 
 from core.errors import Conflict, Unavailable
-from store import jobs, registry, tables
-from store.database import announce_change
+from store import aliases, datasets, jobs, registry, tables
 from store.datasets import Dataset
 from store.registry import Model, VersionRef
 from store.store import UPLOAD, Store, maker
@@ -47,12 +46,22 @@ def delete_version(connection: Connection, version: VersionRef) -> list[VersionR
 def delete_model(connection: Connection, model: Model) -> list[VersionRef]:
     for number, need in _needed_by_jobs(connection, model).items():
         raise Conflict("version_in_use", f"{model.name}@{number} is needed by {need}. Cancel it, or let it end.")
+    for job in jobs.active(connection):
+        if job.pins.target_model == model.name:
+            message = f"The job {job.id} would bring {model.name} back with a new version. Cancel it, or let it end."
+            raise Conflict("version_in_use", message, job=job.id)
     return _delete(connection, model, model.versions)
 
 
 def prune(connection: Connection, model: Model, keep: int) -> list[VersionRef]:
-    """Delete all but the newest `keep` versions and those that are needed."""
-    return _delete(connection, model, set(sorted(model.versions)[:-keep]) - needs(connection, model).keys())
+    """Delete all but the newest `keep` versions, those that are needed, and each alias's way back.
+
+    An alias keeps the last `keep` versions that it pointed at, and always enough for one rollback.
+    """
+    kept = {*sorted(model.versions)[-keep:], *needs(connection, model)}
+    for alias in {registry.LIVE, *model.aliases}:
+        kept.update(aliases.way_back(connection, model.name, alias)[: max(1, keep - 1)])
+    return _delete(connection, model, model.versions.keys() - kept)
 
 
 def _delete(connection: Connection, model: Model, numbers: Collection[int]) -> list[VersionRef]:
@@ -60,26 +69,41 @@ def _delete(connection: Connection, model: Model, numbers: Collection[int]) -> l
         for table in (tables.aliases, tables.alias_moves, tables.attributes):
             connection.execute(delete(table).filter_by(model=model.name))
         registry.announce_attributes(connection, model.name)
-    connection.execute(delete(tables.versions).filter_by(model=model.name).where(tables.versions.c.number.in_(numbers)))
-    announce_change(connection)
+    if numbers:
+        one = delete(tables.versions).filter_by(model=model.name, number=bindparam("doomed"))
+        connection.execute(one, [{"doomed": number} for number in numbers])
+    registry.announce(connection, model.name)
     return [model.versions[number] for number in sorted(numbers)]
 
 
 def in_use(connection: Connection) -> dict[str, Dataset | VersionRef]:
     """By blob, every dataset and version that exists or that an active job pins."""
-    named = [Dataset(*row) for row in connection.execute(select(tables.datasets))]
     published = [version for model in registry.read_models(connection).values() for version in model.versions.values()]
-    contents: list[Dataset | VersionRef] = [*named, *published]
+    contents: list[Dataset | VersionRef] = [*datasets.stored(connection), *published]
+    return {content.blob: content for content in contents + _pinned(connection)}
+
+
+def _pinned(connection: Connection) -> list[Dataset | VersionRef]:
+    pinned: list[Dataset | VersionRef] = []
     for job in jobs.active(connection):
-        contents += [*job.pins.datasets.values(), *job.pins.versions.values()]
-    return {content.blob: content for content in contents}
+        pinned += [*job.pins.datasets.values(), *job.pins.versions.values()]
+    return pinned
+
+
+def delete_dataset(store: Store, name: str) -> None:
+    """The bytes that it has replaced go too."""
+    with store.database.write() as connection:
+        blobs = [datasets.remove(connection, name).blob, *datasets.forget_replaced(connection, name)]
+    release(store, blobs)
 
 
 def release(store: Store, blobs: Iterable[str]) -> None:
     """Free the blobs of rows just deleted. Whatever a job still pins, or an outage leaves, falls to `sweep`."""
     with suppress(Unavailable):
         with store.database.write() as connection:
-            unused = set(blobs) - in_use(connection).keys()
+            unused = set(blobs) - {content.blob for content in _pinned(connection)}
+            for table in (tables.datasets, tables.replaced_datasets, tables.versions):
+                unused -= jobs.found_in(connection, table.c.blob, unused)
         for blob in unused:
             store.blobs.delete(blob)
 
@@ -89,11 +113,12 @@ def sweep(store: Store) -> list[str]:
     written_at = store.blobs.written_at(store.prefix)
     # Listed first, and judged under the write lock: a blob made meanwhile is not listed, and none changes hands.
     with store.database.write() as connection:
+        expired = datasets.forget_replaced(connection)
         unused = written_at.keys() - in_use(connection).keys()
         ended = jobs.ended_among(connection, {maker(blob) for blob in unused})
         # A child's checkpoint is for its parent to read.
         ended -= {child.id for job in jobs.active(connection) for child in jobs.children(connection, job.id)}
-    old = {blob for blob in unused if written_at[blob] < time.time() - GRACE_SECONDS}
+    old = {blob for blob in unused if written_at[blob] < time.time() - GRACE_SECONDS}.union(expired)
     orphans = [blob for blob in unused if maker(blob) in ended or (maker(blob) == UPLOAD and blob in old)]
     for blob in orphans:
         store.blobs.delete(blob)

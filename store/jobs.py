@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from core.errors import Conflict, Invalid, NotFound, TooLarge
 from core.progress import Progress
-from store import datasets, registry
+from store import aliases, datasets, registry
 from store.database import Now
 from store.datasets import Dataset
 from store.requests.base import JobRequest
@@ -23,19 +23,27 @@ from store.tables import jobs
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
 
+_VALUES_PER_STATEMENT = 10_000  # SQLite binds at most 32,766 values, and PostgreSQL 65,535
+
 
 class Pins(BaseModel):
-    """What the request's names stood for when it was submitted."""
+    """What the names in a job's request stand for. None of it can be deleted until the job ends."""
 
     datasets: dict[str, Dataset]
     versions: dict[str, registry.VersionRef]
+    provisional: bool = False
+    """Whether `versions` are to be resolved once more, when the job starts."""
+    target_model: str | None = None
+    """The model that the job adds a version to."""
+    live_at_submission: int | None = None
+    """The number of that model's live version."""
 
     def add_content(self, connection: Connection, sha256: str) -> Dataset | None:
         """Pin these bytes, under whatever name they are still to be had."""
-        name = f"sha256/{sha256}"  # no dataset's name has a slash
-        if name not in self.datasets and (dataset := datasets.with_content(connection, sha256)):
-            self.datasets[name] = dataset
-        return self.datasets.get(name)
+        dataset = next((pinned for pinned in self.datasets.values() if pinned.sha256 == sha256), None)
+        if dataset is None and (dataset := datasets.with_content(connection, sha256)):
+            self.datasets[f"sha256/{sha256}"] = dataset  # no dataset's name has a slash
+        return dataset
 
 
 class JobRecord(BaseModel):
@@ -79,9 +87,13 @@ def submit(store: Store, request: JobRequest, idempotency_key: str | None = None
 
 
 def _pin(connection: Connection, request: JobRequest) -> Pins:
+    hashes, model = request.dataset_hashes(), request.target_model()
     pins = Pins(
-        datasets={name: datasets.get(connection, name) for name in request.dataset_names()},
+        datasets={name: datasets.get(connection, name, hashes.get(name)) for name in request.dataset_names()},
         versions={ref: registry.resolve(connection, ref) for ref in request.refs()},
+        provisional=request.resolves_refs_at_start and bool(request.refs()),
+        target_model=model,
+        live_at_submission=aliases.target(connection, model, registry.LIVE) if model else None,
     )
     for ref in request.corpus_refs():
         manifest = registry.stored_manifest(connection, pins.versions[ref])
@@ -136,7 +148,18 @@ def count_trials(connection: Connection, sweep_id: str) -> None:
 
 
 def ended_among(connection: Connection, ids: Collection[str]) -> set[str]:
-    return set(connection.scalars(select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.status.not_in(ACTIVE))))
+    return found_in(connection, jobs.c.id, ids, jobs.c.status.not_in(ACTIVE))
+
+
+def found_in(
+    connection: Connection, column: ColumnElement[str], values: Collection[str], *conditions: ColumnElement[bool]
+) -> set[str]:
+    """Those of `values`, however many, that `column` holds in a row that meets the conditions."""
+    listed, found = list(values), set[str]()
+    for start in range(0, len(listed), _VALUES_PER_STATEMENT):
+        among = column.in_(listed[start : start + _VALUES_PER_STATEMENT])
+        found.update(connection.scalars(select(column).where(among, *conditions)))
+    return found
 
 
 def cancel(connection: Connection, job_id: str) -> JobRecord:

@@ -12,7 +12,10 @@ from core.version import Provenance, write_version
 from core.vocabulary import Keys
 from store import datasets, jobs, leases, registry
 from store.requests.train import TrainRequest
+from worker.attempt import Attempt
 from worker.context import Job
+from worker.outcomes import Finished, NewVersion, commit
+from worker.promotion import Promotion
 
 
 def add_dataset(store, name="corpus.txt", content=b"oak elm\n"):
@@ -37,13 +40,18 @@ def submit(store, **fields):
 def claimed(store, seconds=600):
     record = leases.claim(store.database, seconds)
     with ExitStack() as held:
-        yield Job(store, record, ignore, held)
+        yield Job(Attempt(store, record, held), ignore)
 
 
 def publish(job, live=False):
     embedding = Embedding(Keys.of(["oak", "elm"]), np.eye(2, dtype=np.float32))
     version = write_version(job.scratch / "version", embedding, Provenance(origin="train"))
-    return job.publish("trees", version, [], lambda live_now, first: {"live": live or first})
+    commit(job, NewVersion({}, "trees", version, [], Promotion(live)))
+    return record_of(job.attempt.store, job).result
+
+
+def finish(job, result=None):
+    commit(job, Finished(result or {}))
 
 
 def add_version(store, live=False):

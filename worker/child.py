@@ -11,11 +11,9 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
-from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import SimpleQueue
-from types import ModuleType
 
 from core.errors import EmbedloomError
 from core.limits import release_freed_memory
@@ -24,12 +22,15 @@ from store import logs
 from store.disk import disk_full, is_full
 from store.jobs import JobRecord
 from store.leases import LeaseLost
-from store.requests.kinds import KINDS
 from store.settings import Settings
 from store.store import Store
-from worker.context import Job, WaitingForChildren
+from worker import kinds
+from worker.attempt import Attempt
+from worker.compiling import while_idle
+from worker.context import Job
+from worker.jobs import train
+from worker.outcomes import commit
 from worker.runner import DONE, out_of_memory
-from worker.warming import warm_up
 
 _REPORT_SECONDS = 0.05
 
@@ -46,12 +47,12 @@ def main() -> None:
     claimed: SimpleQueue[JobRecord] = SimpleQueue()
     threading.Thread(target=_listen, args=(worker, claimed), daemon=True).start()
     store = Store(Settings())
-    warm_up(job_is_waiting=lambda: not claimed.empty())
+    while_idle(train.warm_up, job_is_waiting=lambda: not claimed.empty())
     while True:
         gc.freeze()  # what has lasted this long is libraries and kernels, which later collections need not walk
         record = claimed.get()
         logs.context.set({"job_id": record.id})
-        with suppress(LeaseLost, WaitingForChildren):
+        with suppress(LeaseLost):
             _run(store, record, _Reporter(worker))
         gc.collect()
         release_freed_memory()
@@ -82,18 +83,14 @@ class _Reporter:
 
 def _run(store: Store, record: JobRecord, report: _Reporter) -> None:
     with ExitStack() as held:
-        job = Job(store, record, report, held)
+        attempt = Attempt(store, record, held)
         try:
-            request = KINDS[record.kind].model_validate(record.request)
-            job.finish(_module_for(record.kind).run(request, job))
+            job = Job(attempt, report)
+            commit(job, kinds.run(job))
         except Exception as error:
             failure = _explain(error, store.settings)
             held.close()  # on a full disk, the room that this frees is needed to record the failure
-            job.write(lambda connection: job.lease.fail(connection, failure))
-
-
-def _module_for(kind: str) -> ModuleType:
-    return import_module(KINDS[kind].__module__.replace("store.requests", "worker.jobs"))
+            attempt.write(lambda connection: attempt.lease.fail(connection, failure))
 
 
 def _explain(error: Exception, settings: Settings) -> EmbedloomError:

@@ -1,21 +1,27 @@
 """Names that move between a model's versions."""
 
+import asyncio
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from app.errors import documented
 from app.routes.dependencies import STRICT_QUERY, NamePath, StoreDep
 from app.routes.pages import Limit, NumberCursor, Page, page_of
-from core.errors import Conflict, NotFound
+from core.errors import Conflict, EmbedloomError, NotFound
+from core.retraining.compatibility import Loss, losses
+from core.retraining.matching import SharedKeys
 from core.schema import Schema
 from store import aliases, registry
 from store.requests.base import NAME
 
 router = APIRouter(tags=["aliases"], dependencies=STRICT_QUERY, responses=documented(NotFound))
+
+_OPENING_SECONDS = 10  # the longest that a reply waits for versions to be downloaded, to say what is lost
 
 
 def _not_reserved(alias: str) -> str:
@@ -47,6 +53,11 @@ class Alias(BaseModel):
     previous: int | None = Field(examples=[1])
 
 
+class MovedAlias(Alias, use_attribute_docstrings=True):
+    lost: list[Loss] | None
+    """What `previous` could answer and `version` cannot. Null if one of them could not be read in time."""
+
+
 class PastMove(Alias):
     cause: aliases.Cause
     moved_at: datetime
@@ -59,26 +70,56 @@ def _check(connection: Connection, name: str, alias: str, body: Expectation | No
     return model
 
 
+async def _with_losses(request: Request, move: Alias) -> MovedAlias:
+    """The alias has moved already: a damaged or distant version must not hold up a rollback."""
+    if move.previous in (None, move.version):
+        return MovedAlias(**dict(move), lost=[])
+    opening = (request.app.state.models.get(f"{move.model}@{number}") for number in (move.previous, move.version))
+    try:
+        old, new = await asyncio.wait_for(asyncio.gather(*opening), _OPENING_SECONDS)
+    except (EmbedloomError, TimeoutError):
+        return MovedAlias(**dict(move), lost=None)
+    lost = await run_in_threadpool(lambda: losses(SharedKeys(old.embedding, new.embedding)))
+    return MovedAlias(**dict(move), lost=lost)
+
+
 @router.put("/v1/models/{name}/aliases/{alias}", responses=documented(Conflict))
-def move_alias(name: NamePath, alias: AliasPath, body: Move, store: StoreDep) -> Alias:
-    """Point an alias at a version. Moving `live` promotes that version."""
-    with store.database.write() as connection:
-        registry.pick_version({name: _check(connection, name, alias, body)}, f"{name}@{body.version}")
-        previous = aliases.move(connection, name, alias, body.version, "request")
-    return Alias(model=name, alias=alias, version=body.version, previous=previous)
+async def move_alias(name: NamePath, alias: AliasPath, body: Move, store: StoreDep, request: Request) -> MovedAlias:
+    """Point an alias at a version. Moving `live` promotes that version, with no gate."""
+
+    def move() -> Alias:
+        with store.database.write() as connection:
+            registry.pick_version({name: _check(connection, name, alias, body)}, f"{name}@{body.version}")
+            previous = aliases.move(connection, name, alias, body.version, "request")
+        return Alias(model=name, alias=alias, version=body.version, previous=previous)
+
+    return await _with_losses(request, await run_in_threadpool(move))
 
 
 @router.post("/v1/models/{name}/aliases/{alias}/rollback", responses=documented(Conflict))
-def roll_back_alias(name: NamePath, alias: AliasPath, store: StoreDep, body: Expectation | None = None) -> Alias:
+async def roll_back_alias(
+    name: NamePath, alias: AliasPath, store: StoreDep, request: Request, body: Expectation | None = None
+) -> MovedAlias:
     """Undo the alias's last move. Each further call goes one more move back."""
-    with store.database.write() as connection:
-        model = _check(connection, name, alias, body)
-        version = aliases.rollback_target(connection, name, alias)
-        if version not in model.versions:
-            message = f"The alias was at version {version} before, which has been deleted. Set it with PUT instead."
-            raise Conflict("nothing_to_roll_back", message, version=version)
-        previous = aliases.move(connection, name, alias, version, "rollback")
-    return Alias(model=name, alias=alias, version=version, previous=previous)
+
+    def roll_back() -> Alias:
+        with store.database.write() as connection:
+            version = _rollback_target(connection, _check(connection, name, alias, body), alias)
+            previous = aliases.move(connection, name, alias, version, "rollback")
+        return Alias(model=name, alias=alias, version=version, previous=previous)
+
+    return await _with_losses(request, await run_in_threadpool(roll_back))
+
+
+def _rollback_target(connection: Connection, model: registry.Model, alias: str) -> int:
+    way_back = aliases.way_back(connection, model.name, alias)
+    if not way_back:
+        message = f"The alias {model.name}@{alias} has no earlier version to go back to. Set it with PUT instead."
+        raise Conflict("nothing_to_roll_back", message)
+    if way_back[0] not in model.versions:
+        message = f"The alias was at version {way_back[0]} before, which has been deleted. Set it with PUT instead."
+        raise Conflict("nothing_to_roll_back", message, version=way_back[0])
+    return way_back[0]
 
 
 @router.delete("/v1/models/{name}/aliases/{alias}", status_code=204)

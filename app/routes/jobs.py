@@ -9,16 +9,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from app.errors import Error, documented
+from app.middleware.access import without_quoted_data
 from app.routes.dependencies import STRICT_QUERY, StoreDep
 from app.routes.pages import Limit, NumberCursor, Page, page_of
 from core.errors import Conflict, NotFound, TooLarge, Unavailable
 from core.progress import Progress
 from store import jobs, tables
 from store.requests.base import JobRequest
-from store.requests.kinds import KINDS
+from store.requests.kinds import SUBMITTABLE
 
 router = APIRouter(tags=["jobs"], dependencies=STRICT_QUERY)
 
@@ -26,7 +27,6 @@ JobPath = Annotated[str, Path(examples=["3f9c1a7be2d04c55"])]
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="Sent again, it returns the job that it first made")
 ]
-_SUBMITTABLE = sorted(KINDS.keys() - {"trial"})  # only a sweep makes trials
 _EVENT_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,24 @@ class Job(BaseModel, from_attributes=True):
     parent_id: str | None = Field(examples=[None])
     attempt: int = Field(description="How many times a worker has taken it up", examples=[1])
 
+    @field_validator("error", mode="before")
+    @classmethod
+    def _error_as_the_caller_may_see_it(cls, error: Any) -> Any:
+        return without_quoted_data(error) if isinstance(error, dict) else error
 
-def _add_submit_route(kind: str, request_type: type[JobRequest]) -> None:
+    @field_validator("result")
+    @classmethod
+    def _result_as_the_caller_may_see_it(cls, result: dict[str, Any] | None) -> dict[str, Any] | None:
+        def screened(row: dict[str, Any]) -> dict[str, Any]:
+            return row | {"error": without_quoted_data(row["error"])} if row["error"] else row
+
+        with_errors = {"trials", "evaluation_errors"}.intersection(result or ())
+        return result and result | {name: list(map(screened, result[name])) for name in with_errors}
+
+
+def _add_submit_route(request_type: type[JobRequest]) -> None:
+    kind = request_type.kind
+
     def submit(body: JobRequest, response: Response, store: StoreDep, idempotency_key: IdempotencyKey = None) -> Job:
         job = jobs.submit(store, body, idempotency_key)
         log.info("Job submitted", extra={"fields": {"job_id": job.id, "kind": kind}})
@@ -58,20 +74,20 @@ def _add_submit_route(kind: str, request_type: type[JobRequest]) -> None:
     router.post(
         f"/v1/jobs/{kind}",
         name=f"submit_{kind}_job",
-        description=request_type.__doc__
-        or "Queue the job, with the datasets and versions that it names as they are now.",
+        description="Queue the job, with the datasets that it names as they are now.",
         status_code=202,
         responses=documented(NotFound, Conflict, TooLarge),
     )(submit)
 
 
-for _kind in _SUBMITTABLE:
-    _add_submit_route(_kind, KINDS[_kind])
+for _request_type in SUBMITTABLE:
+    _add_submit_route(_request_type)
 
 
 @router.post("/v1/jobs/{kind}", include_in_schema=False)
 async def submit_unknown_kind(kind: str) -> None:
-    raise NotFound("unknown_job_kind", f"There is no kind of job {kind!r}. Choose from {', '.join(_SUBMITTABLE)}.")
+    kinds = ", ".join(request_type.kind for request_type in SUBMITTABLE)
+    raise NotFound("unknown_job_kind", f"There is no kind of job {kind!r}. Choose from {kinds}.")
 
 
 @router.get("/v1/jobs")

@@ -7,64 +7,85 @@ from pydantic import BaseModel
 
 from core.arrays import Floats, Longs
 from core.embedding import Embedding
-from core.retraining.matching import leading_pairs, matching_rows
-from core.search.scan import nearest, unit
+from core.retraining.matching import SharedKeys
+from core.search.scan import Mask, nearest, unit
 
 _MOST_ANCHORS = 20_000
 _FEWEST_ANCHORS = 10
 _HOLD_OUT_EVERY = 10
-_WORTH_UNTYING = 0.5, 0.97  # the held-out cosine: below, the versions are unrelated; above, no key is at risk
-_UNTIED, _RIVALS = 10_000, 100_000  # of the most frequent keys
-_UNTYING_ROUNDS, _UNTYING_STEP = 8, 0.025
-_UNTYING_COST = 0.01  # the most that it may take from the mean cosine
+_WORTH_REFINING = 0.5, 0.97  # the anchors' mean cosine: below, the versions are far apart; above, no key is at risk
+_REFINED, _RIVALS = 10_000, 100_000  # of the most frequent keys
+_REFINING_ROUNDS, _REFINING_STEP = 8, 0.025
+_REFINING_COST = 0.01  # the most that it may take from the mean cosine
 
 
 class Alignment(BaseModel):
+    """How well a version fits the one that it was rotated onto."""
+
     aligned: bool
     reference: str | None = None
-    """The version that was live, as `name@number`."""
+    """That version, as `name@number`."""
     reason: str | None = None
     """Why the version could not be aligned."""
     anchors: int | None = None
-    """The shared keys that the rotation was fitted to."""
+    """How many shared keys were used."""
     held_out: int | None = None
-    """Those of them that a trial fit left out, and that the figures below were measured on."""
+    """Those of them that the rotation never saw. The figures below are of these or, if there are none, of all."""
     cosine: float | None = None
     """The mean cosine between a key's two vectors."""
     cosine_before: float | None = None
     top_hit: float | None = None
-    """The share of old vectors that find their own key first among the anchors."""
+    """The share of old vectors that find their own key first among the 100,000 most frequent."""
 
 
 def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     """The embedding, rotated if that is possible, and how well it then fits."""
     if embedding.dim != onto.dim:
-        reason = f"This version has dim {embedding.dim} and the live one has {onto.dim}."
+        reason = f"This version has dim {embedding.dim} and the other has {onto.dim}."
         return embedding, Alignment(aligned=False, reason=reason)
-    old_rows, new_rows = leading_pairs(onto, embedding, matching_rows(onto.keys, embedding.keys), _MOST_ANCHORS)
+    old_rows, new_rows = SharedKeys(onto, embedding).most_frequent(_MOST_ANCHORS)
     # It takes `dim` keys to fix a rotation, but a vocabulary that small does not fill its space either.
     needed = max(_FEWEST_ANCHORS, min(embedding.dim, len(embedding) // 2, len(onto) // 2))
     if len(old_rows) < needed:
-        reason = f"This version shares {len(old_rows)} keys with the live one, and alignment needs {needed}."
+        reason = f"This version shares {len(old_rows)} keys with the other, and alignment needs {needed}."
         return embedding, Alignment(aligned=False, reason=reason)
 
     old, new = unit(onto.vectors[old_rows]), unit(embedding.vectors[new_rows])
-    held = np.arange(len(old)) % _HOLD_OUT_EVERY == _HOLD_OUT_EVERY // 2
-    predicted = old[held] @ procrustes(new[~held], old[~held]).T
-    cosine = float(np.vecdot(predicted, new[held]).mean())
-    hits = nearest(new, predicted, 1).rows
-    fit = Alignment(
+    held_out = _held_out(len(old), embedding.dim)
+    fitted = ~held_out
+    rotation = procrustes(new[fitted], old[fitted])
+    if _WORTH_REFINING[0] < np.vecdot(old[fitted], new[fitted] @ rotation).mean() < _WORTH_REFINING[1]:
+        rotation = _refine_top_hits(rotation, new[fitted], old[fitted], embedding.vectors, new_rows[fitted])
+    aligned = rotated(embedding, rotation)
+
+    measured = held_out if held_out.any() else fitted
+    old, new, new_rows = old[measured], new[measured], new_rows[measured]
+    cosines = np.vecdot(old, new @ rotation)
+    best_rivals = nearest(aligned.vectors[:_RIVALS], old, 1, exclude=new_rows[:, None]).scores[:, 0]
+    return aligned, Alignment(
         aligned=True,
-        anchors=len(old),
-        held_out=len(predicted),
-        cosine=cosine,
-        cosine_before=float(np.vecdot(old[held], new[held]).mean()),
-        top_hit=float(np.mean(hits[:, 0] == np.flatnonzero(held))),
+        anchors=len(held_out),
+        held_out=int(held_out.sum()),
+        cosine=float(cosines.mean()),
+        cosine_before=float(np.vecdot(old, new).mean()),
+        top_hit=float(np.mean(cosines > best_rivals)),
     )
-    rotation = procrustes(new, old)
-    if _WORTH_UNTYING[0] < cosine < _WORTH_UNTYING[1]:
-        rotation = _refine_top_hits(rotation, new, old, embedding.vectors, new_rows)
-    return rotated(embedding, rotation), fit
+
+
+def mean_cosine(shared: SharedKeys) -> float | None:
+    """`Alignment.cosine`, for any two versions as they stand. None if their dims differ or they share no key."""
+    old_rows, new_rows = shared.most_frequent(_MOST_ANCHORS)
+    if shared.old.dim != shared.new.dim or not len(old_rows):
+        return None
+    if (held_out := _held_out(len(old_rows), shared.new.dim)).any():
+        old_rows, new_rows = old_rows[held_out], new_rows[held_out]
+    return float(np.vecdot(unit(shared.old.vectors[old_rows]), unit(shared.new.vectors[new_rows])).mean())
+
+
+def _held_out(anchors: int, dim: int) -> Mask:
+    """None if there are so few that the rest would not fix the rotation."""
+    mask: Mask = np.arange(anchors) % _HOLD_OUT_EVERY == _HOLD_OUT_EVERY // 2
+    return mask & (anchors >= 2 * dim)
 
 
 def procrustes(source: Floats, target: Floats) -> Floats:
@@ -78,14 +99,14 @@ def _refine_top_hits(rotation: Floats, new: Floats, old: Floats, vectors: Floats
     Least squares takes no notice of which key comes first. So, as a perceptron does, each round adds the difference
     between each key at risk and its closest rival to the correlation. `rows` are where `new` stands in `vectors`.
     """
-    correlation, step = new.T @ old, _UNTYING_STEP * len(old) / old.shape[1]
+    correlation, step = new.T @ old, _REFINING_STEP * len(old) / old.shape[1]
     mean_product = correlation / len(old)  # its dot product with a rotation is the anchors' mean cosine
-    least_cosine = np.vdot(mean_product, rotation) - _UNTYING_COST
-    new, old, rows = new[:_UNTIED], old[:_UNTIED], rows[:_UNTIED]
+    least_cosine = np.vdot(mean_product, rotation) - _REFINING_COST
+    new, old, rows = new[:_REFINED], old[:_REFINED], rows[:_REFINED]
     found = nearest(vectors[:_RIVALS], old @ rotation.T, 4, exclude=rows[:, None]).rows
     leads = new[:, None] - unit(vectors[found])
     best, most_hits = rotation, 0
-    for _ in range(_UNTYING_ROUNDS):
+    for _ in range(_REFINING_ROUNDS):
         margins = np.vecdot(leads, (old @ rotation.T)[:, None])
         rival, margin = margins.argmin(axis=1), margins.min(axis=1)
         if (hits := int(np.count_nonzero(margin > 0))) > most_hits:

@@ -1,19 +1,27 @@
 """What changed between two versions. Nothing here depends on whether they are aligned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.arrays import Floats, Longs
-from core.retraining.matching import leading_pairs, matching_rows
+from core.arrays import Doubles, Floats, Longs
+from core.errors import Invalid
+from core.retraining.matching import SharedKeys
 from core.search.scan import Hits, unit
-from core.version import Version
+from core.version import Version as Model
 from core.vocabulary import Keys
 
 COMPARED_KEYS = 2000
+SEARCHED_KEYS = 10_000
 NEIGHBORS = 10
 LISTED_KEYS = 20
 
+_BAND = 500  # keys of like frequency, which together say what shift is usual
+_SIGNIFICANT = 5.0
+_ENOUGH_NEIGHBORS = 200
 _ROUNDING = 1e-5
+_LEAST_SPREAD = 1e-3  # between near copies of one version, no shift of this size is news
 _BLOCK = 256  # keys whose neighbours' vectors are in memory at once
 
 
@@ -31,6 +39,12 @@ class Move(_Documented):
     key: str = Field(examples=["cloud"])
     shift: float = Field(examples=[0.31])
     """How far the cosines to its old neighbours fell, and those to its new ones rose, on average."""
+    expected_shift: float = Field(examples=[0.08])
+    """The median shift of keys of like frequency: what retraining alone gives."""
+    z_score: float = Field(examples=[9.2])
+    """How far `shift` is above that, in those keys' standard deviations."""
+    significant: bool
+    """Whether `z_score` is too high for chance."""
     overlap: float
     before: list[str] = Field(examples=[["fog", "mist"]])
     after: list[str] = Field(examples=[["server", "hosting"]])
@@ -49,46 +63,120 @@ class Diff(_Documented):
     moved: list[Move]
 
 
-def diff(
-    old: Version, new: Version, compare: int = COMPARED_KEYS, k: int = NEIGHBORS, limit: int = LISTED_KEYS
-) -> Diff:
-    old_keys, new_keys = old.embedding.keys, new.embedding.keys
-    to_new = matching_rows(old_keys, new_keys)
-    kept = np.flatnonzero(to_new >= 0)
-    to_old = np.full(len(new_keys), -1)
-    to_old[to_new[kept]] = kept
+class Neighborhoods:
+    """Some shared keys' k nearest neighbours, in each of two versions."""
 
-    old_rows, new_rows = leading_pairs(old.embedding, new.embedding, to_new, compare)
-    before = old.index.search(old.embedding.vectors[old_rows], k, exclude=old_rows[:, None], kind="neighbors")
-    after = new.index.search(new.embedding.vectors[new_rows], k, exclude=new_rows[:, None], kind="neighbors")
-    before_in_new, after_in_old = _translated(before.rows, to_new), _translated(after.rows, to_old)
-    stayed = (before_in_new[:, :, None] == after.rows[:, None, :]).any(axis=2) & (before_in_new >= 0)
-    overlaps = stayed.sum(axis=1) / np.maximum(1, (before.rows >= 0).sum(axis=1))
-    # Overlap alone would single out words such as "also", whose many near ties reshuffle in every run.
-    fell = _cosine_lost(before, new.embedding.vectors, new_rows, before_in_new)
-    rose = _cosine_lost(after, old.embedding.vectors, old_rows, after_in_old)
-    shifts = (fell + rose) / 2
+    def __init__(self, old: Model, new: Model, shared: SharedKeys, old_rows: Longs, new_rows: Longs, k: int) -> None:
+        self._shared, self._old_rows, self._new_rows = shared, old_rows, new_rows
+        self.before, self.after = (
+            m.index.search(m.embedding.vectors[r], k, exclude=r[:, None], kind="neighbors")
+            for m, r in ((old, old_rows), (new, new_rows))
+        )
+        self._before_in_new = before = _translated(self.before.rows, shared.to_new)
+        self._stayed = (before[:, :, None] == self.after.rows[:, None, :]).any(axis=2) & (before >= 0)
+
+    def overlaps(self) -> Doubles:
+        """For each key, the share of its neighbours that stayed."""
+        shares: Doubles = self._stayed.sum(axis=1) / np.maximum(1, (self.before.rows >= 0).sum(axis=1))
+        return shares
+
+    def overlap_apart_from_spelling(self, n: int) -> float | None:
+        """The share that stayed of the neighbours that have no character n-gram in common with their key.
+
+        With subwords, words that are spelt alike stay neighbours even after training on noise. Where nearly all
+        neighbours are such, as among numbered keys, all of them count.
+        """
+
+        def ngrams(row: int) -> set[str]:
+            word = f"<{self._shared.old.keys[row]}>"
+            return {word[start : start + n] for start in range(len(word) - n + 1)}
+
+        counted = self.before.rows >= 0
+        unlike = counted.copy()
+        for place, neighbor in zip(*np.nonzero(counted), strict=True):
+            unlike[place, neighbor] = ngrams(self._old_rows[place]).isdisjoint(
+                ngrams(self.before.rows[place, neighbor])
+            )
+        counted = unlike if unlike.sum() >= _ENOUGH_NEIGHBORS else counted
+        return float(self._stayed[counted].mean()) if counted.any() else None
+
+    def shifts(self) -> Floats:
+        """For each key, `Move.shift`. Overlap would single out words such as "also", whose near ties reshuffle."""
+        shared = self._shared
+        fell = _cosine_lost(self.before, shared.new.vectors, self._new_rows, self._before_in_new)
+        rose = _cosine_lost(self.after, shared.old.vectors, self._old_rows, _translated(self.after.rows, shared.to_old))
+        return (fell + rose) / 2
+
+
+def diff(
+    old: Model,
+    new: Model,
+    compare: int | None = None,
+    k: int = NEIGHBORS,
+    limit: int = LISTED_KEYS,
+    keys: Sequence[str] = (),
+) -> Diff:
+    """`moved` holds `keys` or, without any, the `limit` that moved most."""
+    shared = SharedKeys(old.embedding, new.embedding)
+    old_rows, new_rows = shared.most_frequent(len(old.embedding))  # a key's place in these is its rank
+    compared = np.arange(min(len(old_rows), compare or COMPARED_KEYS))
+    if keys:
+        candidates = np.unique([_rank_of(key, old, new, old_rows) for key in keys])
+    else:
+        candidates = np.arange(min(len(old_rows), compare or SEARCHED_KEYS) if limit else 0)
+
+    # Whole bands are measured, so that a key's figures do not depend on what else was asked.
+    bands = np.minimum(np.arange(len(old_rows)) // _BAND, max(0, len(old_rows) // _BAND - 1))
+    ranks = np.flatnonzero(np.isin(bands, bands[np.concatenate([compared, candidates])]))
+    found = Neighborhoods(old, new, shared, old_rows[ranks], new_rows[ranks], k)
+    overlaps, shifts = found.overlaps(), found.shifts()
+    expected, z_scores = _against_band(shifts, bands[ranks])
+
+    places = np.searchsorted(ranks, candidates)
+    places = places[np.argsort(-z_scores[places], kind="stable")]
     moved = [
         Move(
-            key=old_keys[old_rows[place]],
+            key=shared.old.keys[old_rows[ranks[place]]],
             shift=float(shifts[place]),
+            expected_shift=float(expected[place]),
+            z_score=float(z_scores[place]),
+            significant=bool(z_scores[place] > _SIGNIFICANT),
             overlap=float(overlaps[place]),
-            before=_names(old_keys, before.rows[place]),
-            after=_names(new_keys, after.rows[place]),
+            before=_names(shared.old.keys, found.before.rows[place]),
+            after=_names(shared.new.keys, found.after.rows[place]),
         )
-        for place in np.argsort(-shifts, kind="stable")[:limit]
-        if shifts[place] > _ROUNDING
+        for place in (places if keys else places[shifts[places] > _ROUNDING][:limit])
     ]
-    added, removed = np.flatnonzero(to_old < 0), np.flatnonzero(to_new < 0)
+    added, removed = np.flatnonzero(shared.to_old < 0), np.flatnonzero(shared.to_new < 0)
     return Diff(
-        added=KeyList(count=len(added), keys=_names(new_keys, added[:limit])),
-        removed=KeyList(count=len(removed), keys=_names(old_keys, removed[:limit])),
-        shared=len(kept),
-        vocabulary_overlap=len(kept) / len(old_keys),
-        compared=len(overlaps),
-        neighbor_overlap=float(overlaps.mean()) if len(overlaps) else None,
+        added=KeyList(count=len(added), keys=_names(shared.new.keys, added[:limit])),
+        removed=KeyList(count=len(removed), keys=_names(shared.old.keys, removed[:limit])),
+        shared=len(shared.old) - len(removed),
+        vocabulary_overlap=shared.vocabulary_overlap,
+        compared=len(compared),
+        neighbor_overlap=float(overlaps[compared].mean()) if len(compared) else None,
         moved=moved,
     )
+
+
+def _rank_of(key: str, old: Model, new: Model, ranked_rows: Longs) -> int:
+    row = old.embedding.row(key)
+    if not len(ranks := np.flatnonzero(ranked_rows == row)):
+        message = f"{key[:100]!r} cannot be compared: in one version it has no vector, or another spelling."
+        raise Invalid("key_not_shared", message, key=key[:100])
+    return int(ranks[0])
+
+
+def _against_band(shifts: Floats, bands: Longs) -> tuple[Doubles, Doubles]:
+    """Each shift's expected value and z-score, from the quantiles of its band, which the few true changes do not sway.
+
+    Most keys keep their meaning, so their shifts are what another seed and another sample give at that frequency.
+    """
+    expected, spread = np.empty((2, len(shifts)))
+    for band in np.unique(bands):
+        median, upper = np.quantile(shifts[bands == band], [0.5, 0.9])
+        expected[bands == band], spread[bands == band] = median, (upper - median) / 1.2816  # a normal's 0.9 quantile
+    return expected, (shifts - expected) / np.maximum(spread, _LEAST_SPREAD)
 
 
 def _translated(rows: Longs, to_other: Longs) -> Longs:

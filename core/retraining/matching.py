@@ -1,5 +1,7 @@
 """Which keys two versions share."""
 
+from functools import cached_property
+
 import numpy as np
 
 from core.arrays import Bytes, Longs
@@ -7,6 +9,36 @@ from core.embedding import Embedding
 from core.vocabulary import Keys
 
 _BLOCK = 1 << 16
+
+
+class SharedKeys:
+    """Two embeddings, and where each one's keys stand in the other."""
+
+    def __init__(self, old: Embedding, new: Embedding) -> None:
+        self.old, self.new = old, new
+        self.to_new = matching_rows(old.keys, new.keys)
+        """(len(old),): each old key's row in `new`, or -1."""
+
+    @cached_property
+    def to_old(self) -> Longs:
+        """(len(new),): each new key's row in `old`, or -1."""
+        rows = np.full(len(self.new), -1)
+        kept = np.flatnonzero(self.to_new >= 0)
+        rows[self.to_new[kept]] = kept
+        return rows
+
+    @property
+    def vocabulary_overlap(self) -> float:
+        """The share of the old keys that `new` has too."""
+        return float(np.mean(self.to_new >= 0))
+
+    def most_frequent(self, limit: int) -> tuple[Longs, Longs]:
+        """The rows, in `old` and in `new`, of the shared keys that are most frequent in both, and so best trained."""
+        to_new = self.to_new
+        rows = np.flatnonzero(to_new >= 0)
+        rows = rows[np.argsort(np.maximum(rows, to_new[rows]), kind="stable")[:limit]]
+        rows = rows[self.old.vectors[rows].any(axis=1) & self.new.vectors[to_new[rows]].any(axis=1)]
+        return rows, to_new[rows]
 
 
 def matching_rows(keys: Keys, other: Keys) -> Longs:
@@ -22,14 +54,6 @@ def matching_rows(keys: Keys, other: Keys) -> Longs:
         rows[ours[same_text]] = theirs[same_text]
         rows[ours[~same_text]] = other.rows_of(keys[row] for row in ours[~same_text].tolist())  # collisions
     return rows
-
-
-def leading_pairs(old: Embedding, new: Embedding, new_rows: Longs, limit: int) -> tuple[Longs, Longs]:
-    """The rows, in each version, of the shared keys that are most frequent in both, and so best trained."""
-    old_rows = np.flatnonzero(new_rows >= 0)
-    old_rows = old_rows[np.argsort(np.maximum(old_rows, new_rows[old_rows]), kind="stable")[:limit]]
-    old_rows = old_rows[old.vectors[old_rows].any(axis=1) & new.vectors[new_rows[old_rows]].any(axis=1)]
-    return old_rows, new_rows[old_rows]
 
 
 def _equal(keys: Keys, rows: Longs, other: Keys, other_rows: Longs) -> np.typing.NDArray[np.bool_]:

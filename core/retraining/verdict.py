@@ -5,14 +5,23 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from core.embedding import Embedding
 from core.evaluation.comparison import Comparison, compare
 from core.evaluation.tasks import Score
-from core.retraining.diff import diff
+from core.retraining.alignment import mean_cosine
+from core.retraining.compatibility import lost_features
+from core.retraining.diff import COMPARED_KEYS, NEIGHBORS, Neighborhoods
 from core.retraining.gate import Gate
-from core.version import Version
+from core.retraining.matching import SharedKeys
+from core.version import Version as Model
+
+_OVERLAP_ABOVE_CHANCE = 0.06
+_ENOUGH_QUESTIONS = 30  # or half of a smaller test set
 
 
 class Check(BaseModel):
+    """One condition of a gate, as measured."""
+
     condition: str
     limit: float | None = None
     value: float | None = None
@@ -26,48 +35,88 @@ def compare_with_any(earlier: Sequence[Score], score: Score) -> Comparison | Non
 
 
 def check_scores(gate: Gate, scores: Sequence[Score]) -> Iterator[Check]:
+    """The conditions that need no live version."""
     for name, least in gate.min_scores.items():
         matching = [score for score in scores if name in (score.kind, score.dataset)]
         if not matching:
             why = "Give `evaluate` a task with that kind or dataset."
             yield _check("min_scores", f"The score for {name!r}", None, least, why)
         for score in matching:
-            why = "The version covers too few of the questions."
-            yield _check("min_scores", f"The {_title(score)}", score.score, least, why)
+            value = score.score if _enough(score.covered, score) else None
+            why = f"The version covers only {score.covered:,} of {score.questions:,} questions."
+            yield _check("min_scores", f"The {_title(score)}", value, least, why)
 
 
-def check_drops(gate: Gate, scores: Sequence[Score], live_scores: Sequence[Score]) -> Iterator[Check]:
-    if gate.max_score_drop is None:
-        return
-    if not scores:
+def check_scores_against_live(gate: Gate, scores: Sequence[Score], live_scores: Sequence[Score]) -> Iterator[Check]:
+    if gate.max_score_drop is not None and not scores:
         yield _check("max_score_drop", "The score", None, gate.max_score_drop, "Give the job tasks to `evaluate`.")
+    covered_by_live = {score.fingerprint: score.covered for score in live_scores}
     for score in scores:
         both = compare_with_any(live_scores, score)
-        drop = None if both is None or both.first is None or both.second is None else both.first - both.second
-        why = "The two versions share too few questions." if both else "The live version could not take this task."
-        yield _check("max_score_drop", f"The drop in the {_title(score)}", drop, gate.max_score_drop, why)
+        if both and _enough(covered := covered_by_live[score.fingerprint], score):
+            subject = f"The number of questions of {score.dataset} covered, as a share of live's,"
+            yield _check("min_coverage", subject, score.covered / covered, gate.min_coverage)
+        if gate.max_score_drop is not None:
+            drop, why = None, "The live version could not take this task."
+            if both:
+                why = f"The two versions share only {both.questions:,} of {score.questions:,} questions."
+                if both.first is not None and both.second is not None and _enough(both.questions, score):
+                    drop = both.first - both.second
+            yield _check("max_score_drop", f"The drop in the {_title(score)}", drop, gate.max_score_drop, why)
 
 
-def check_changes(gate: Gate, live: Version, new: Version) -> Iterator[Check]:
-    if gate.min_neighbor_overlap is not None or gate.min_vocabulary_overlap is not None:
-        change = diff(live, new)
-        if (least := gate.min_neighbor_overlap) is not None:
-            why = "The two versions share no key."
-            yield _check("min_neighbor_overlap", "The overlap of neighbours", change.neighbor_overlap, least, why)
-        if (least := gate.min_vocabulary_overlap) is not None:
-            yield _check("min_vocabulary_overlap", "The share of keys kept", change.vocabulary_overlap, least)
-    if gate.min_alignment is not None:
-        fit = new.manifest.alignment or {"reason": "Set `align` to true."}
-        yield _check("min_alignment", "The alignment's cosine", fit.get("cosine"), gate.min_alignment, fit["reason"])
+def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) -> Iterator[Check]:
+    """The conditions that need no test set."""
+    yield _check(
+        "min_vocabulary_overlap", "The share of keys kept", shared.vocabulary_overlap, gate.min_vocabulary_overlap
+    )
+    if (counts := shared.old.counts) is not None and counts.any():
+        known = float(counts[shared.to_new >= 0].sum() / counts.sum())
+        yield _check("min_coverage", "The share of live's tokens whose keys are kept", known, gate.min_coverage)
+    if (before := _tokens_learnt(shared.old)) and (after := _tokens_learnt(shared.new)):
+        subject = f"The data learnt from, {after:,} tokens as a share of live's {before:,},"
+        yield _check("min_data", subject, after / before, gate.min_data)
+
+    if gate.min_neighbor_overlap != 0:
+        found = Neighborhoods(live, new, shared, *shared.most_frequent(COMPARED_KEYS), NEIGHBORS)
+        if gate.min_neighbor_overlap is None and shared.new.subwords:
+            overlap = found.overlap_apart_from_spelling(shared.new.subwords.settings.min_n)
+        else:
+            overlap = float(overlaps.mean()) if len(overlaps := found.overlaps()) else None
+        least = gate.min_neighbor_overlap or _overlap_above_chance(len(shared.new))
+        yield _check("min_neighbor_overlap", "The overlap of neighbours", overlap, least, "The versions share no key.")
+
+    if gate.min_alignment:
+        same_dim = shared.old.dim == shared.new.dim
+        why = "The versions share no key." if same_dim else f"dim goes from {shared.old.dim} to {shared.new.dim}."
+        check = _check("min_alignment", "The mean cosine with live", mean_cosine(shared), gate.min_alignment, why)
+        if not check.passed:
+            check.message += " Stored vectors would stop working: if callers store none, set min_alignment to 0."
+        yield check
+
+    lost = [loss for loss in lost_features(shared) if loss.code not in gate.allow_loss]
+    for loss in lost:
+        message = f'{loss.message} To accept that, add "{loss.code}" to allow_loss.'
+        yield Check(condition="nothing_lost", passed=False, message=message)
+    if not lost:
+        yield Check(condition="nothing_lost", passed=True, message="No kind of query is lost, unless it was allowed.")
 
 
-def check_unchanged(compared: int | None, live_now: int | None) -> Iterator[Check]:
-    if live_now != compared:
-        message = (
-            f"The live version changed from {compared or 'none'} to {live_now or 'none'} after the comparison. "
-            "Look at /diff, and move the alias yourself."
-        )
-        yield Check(condition="live_unchanged", limit=compared, value=live_now, passed=False, message=message)
+def _overlap_above_chance(size: int) -> float:
+    """In a small vocabulary, even random neighbours overlap. Where all keys are neighbours, there is nothing to ask."""
+    chance = NEIGHBORS / max(1, size - 1)
+    return round(chance + _OVERLAP_ABOVE_CHANCE * (1 - chance), 3) if chance < 1 else 0
+
+
+def _tokens_learnt(embedding: Embedding) -> int:
+    """Those of its ancestors and of keys that were too rare included. 0 if it is not known."""
+    if embedding.counts is None:
+        return 0
+    return int(embedding.counts.sum() + (embedding.rare.counts.sum() if embedding.rare else 0))
+
+
+def _enough(questions: int, score: Score) -> bool:
+    return questions >= min(_ENOUGH_QUESTIONS, score.questions / 2)
 
 
 def verdict(checks: Sequence[Check]) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The body of each kind of job. The kind `x` is the JobRequest in the module `x` here, run by worker.jobs.x."""
+"""The body of each kind of job. `kinds` lists those that users can submit."""

@@ -2,13 +2,11 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict
 
-from core.evaluation.tasks import EvaluationTask
 from core.formats.registry import READERS
-from core.retraining.gate import Gate
 from core.text.reader import Encoding
-from store.requests.base import JobRequest, ModelName
+from store.requests.base import Ref, VersionRequest
 
 if TYPE_CHECKING:
     Format = str
@@ -16,13 +14,12 @@ else:
     Format = Literal[*READERS]
 
 
-class ImportRequest(JobRequest):
+class ImportRequest(VersionRequest):
     kind = "import"
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"model": "glove", "dataset": "glove.6B.100d.txt.gz", "format": "text"}]}
     )
 
-    model: ModelName
     dataset: str
     format: Format
     """`text` is word2vec's text, GloVe's and fastText's .vec. `fasttext` is its .bin."""
@@ -30,11 +27,11 @@ class ImportRequest(JobRequest):
     """Of the keys, in the formats that do not say."""
     skip_bad_rows: bool = False
     """Leave out and count a row with a broken key or number, instead of failing."""
-    evaluate: list[EvaluationTask] = Field([], max_length=100)
-    align: bool = False
-    """Rotate the vectors onto the live version. By default a file keeps its own numbers."""
-    promote: bool | Gate = False
-    """Make the new version live: always, or if it passes this gate. A model's first version needs no promotion."""
+    align: bool | Ref = False
+    """Rotate the vectors onto the live version, or onto this one of any model. By default they stay as they are."""
 
     def dataset_names(self) -> list[str]:
-        return [self.dataset, *(name for task in self.evaluate for name in task.dataset_names())]
+        return [self.dataset, *super().dataset_names()]
+
+    def refs(self) -> list[str]:
+        return [self.align] if isinstance(self.align, str) else []

@@ -5,16 +5,14 @@ from typing import Self
 from pydantic import ConfigDict, Field, model_validator
 
 from core.errors import Conflict
-from core.evaluation.tasks import EvaluationTask
-from core.retraining.gate import Gate
-from store.requests.base import JobRequest, Ref
+from store.requests.base import Ref, VersionRequest
 
 _MOST_KEYS = 200_000
 
 
-class SensesRequest(JobRequest):
+class SensesRequest(VersionRequest):
     kind = "senses"
-    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "wiki", "promote": True}]})
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model": "wiki", "promote": {}}]})
 
     model: Ref
     """The version to add senses to. The result is a new version of its model."""
@@ -24,9 +22,6 @@ class SensesRequest(JobRequest):
     max_senses: int = Field(5, ge=1, le=20)
     datasets: list[str] | None = Field(None, min_length=1, max_length=1000)
     """The text to learn from. By default, what the version was trained on."""
-    evaluate: list[EvaluationTask] = Field([], max_length=100)
-    promote: bool | Gate = False
-    """Make the new version live: always, or if it passes this gate."""
 
     @model_validator(mode="after")
     def _one_choice_of_keys(self) -> Self:
@@ -35,7 +30,7 @@ class SensesRequest(JobRequest):
         return self
 
     def dataset_names(self) -> list[str]:
-        return [*(self.datasets or []), *(name for task in self.evaluate for name in task.dataset_names())]
+        return [*(self.datasets or []), *super().dataset_names()]
 
     def refs(self) -> list[str]:
         return [self.model]

@@ -1,4 +1,4 @@
-"""The body of a sweep job."""
+"""The body of a sweep job, and of the trials that it queues."""
 
 from math import prod
 from typing import Any, Self
@@ -11,7 +11,6 @@ from core.limits import Limits
 from core.params import Params
 from store.requests.base import JobRequest
 from store.requests.train import TrainRequest
-from store.requests.trial import TrialRequest
 
 _EXAMPLE: dict[str, Any] = {
     "train": {"model": "wiki", "datasets": ["wiki.txt.gz"]},
@@ -20,8 +19,20 @@ _EXAMPLE: dict[str, Any] = {
 }
 
 
+class TrialRequest(JobRequest):
+    kind = "trial"
+
+    train: TrainRequest
+    """Its first task to `evaluate` is the objective."""
+    fraction: float
+    settings: dict[str, Any]
+    """What sets this trial apart from the others."""
+    metric: str
+
+
 class SweepRequest(JobRequest):
     kind = "sweep"
+    resolves_refs_at_start = True
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     train: TrainRequest
@@ -52,8 +63,14 @@ class SweepRequest(JobRequest):
     def dataset_names(self) -> list[str]:
         return self.train.dataset_names() + (self.objective.dataset_names() if self.objective else [])
 
+    def dataset_hashes(self) -> dict[str, str]:
+        return self.train.sha256 | self.sha256
+
     def refs(self) -> list[str]:
         return self.train.refs()
+
+    def target_model(self) -> str:
+        return self.train.model
 
     def check(self, limits: Limits) -> None:
         for settings in self._samples():

@@ -3,38 +3,33 @@
 from pydantic import ConfigDict, Field
 
 from core.errors import TooLarge
-from core.evaluation.tasks import EvaluationTask
 from core.limits import Limits
 from core.params import Params
-from core.retraining.gate import Gate
 from core.text.reader import Reader
-from store.requests.base import JobRequest, ModelName, Ref
+from store.requests.base import Ref, VersionRequest
 
 
-class TrainRequest(JobRequest):
+class TrainRequest(VersionRequest):
     kind = "train"
+    resolves_refs_at_start = True
     model_config = ConfigDict(json_schema_extra={"examples": [{"model": "wiki", "datasets": ["wiki.txt.gz"]}]})
 
-    model: ModelName
     datasets: list[str] = Field(min_length=1, max_length=1000)
     reader: Reader | None = None
     """By default the `words` tokenizer or, with `continue_from`, that version's reader."""
     params: Params = Params()
-    evaluate: list[EvaluationTask] = Field([], max_length=100)
     continue_from: Ref | None = None
-    """A version to train further."""
-    align: bool = True
-    """Rotate the new version onto the live one."""
-    promote: bool | Gate = False
-    """Make the new version live: always, or if it passes this gate. A model's first version needs no promotion."""
+    """A version to train further. An alias means the version that it points at when the job starts."""
+    align: bool | Ref = True
+    """Rotate the new version onto the live one, or onto this version of any model."""
     shards: int = Field(1, ge=1, le=1024)
     """Train across this many Dask workers."""
 
     def dataset_names(self) -> list[str]:
-        return self.datasets + [name for task in self.evaluate for name in task.dataset_names()]
+        return self.datasets + super().dataset_names()
 
     def refs(self) -> list[str]:
-        return [self.continue_from] if self.continue_from else []
+        return [ref for ref in (self.continue_from, self.align) if isinstance(ref, str)]
 
     def check(self, limits: Limits) -> None:
         if "dim" in self.params.model_fields_set and self.params.dim > limits.max_dim:

@@ -5,8 +5,8 @@ import pytest
 from core.errors import NotFound
 from store import jobs, leases
 from store.leases import LeaseLost
-from tests.stored import claimed, publish, record_of, request, resolve, submit
-from worker.context import WaitingForChildren
+from tests.stored import claimed, finish, publish, record_of, request, resolve, submit
+from worker.outcomes import NewChildren, commit
 
 
 def test_racing_workers_claim_each_job_once(store):
@@ -59,33 +59,33 @@ def test_a_cancelled_job_publishes_nothing(store):
 def test_handing_back_is_no_crash(store):
     submit(store)
     with claimed(store) as job, store.database.connect() as connection:
-        job.lease.hand_back(connection)
+        job.attempt.lease.hand_back(connection)
     again = leases.claim(store.database, 600)
     assert (again.attempt, again.crashes) == (2, 0)
 
 
 def test_a_parent_sleeps_until_its_children_end_and_reads_their_checkpoints(store):
     parent = submit(store)
-    with claimed(store) as job, pytest.raises(WaitingForChildren):
-        job.spawn([request(model="a"), request(model="b")])
+    with claimed(store) as job:
+        commit(job, NewChildren([request(model="a"), request(model="b")]))
     with claimed(store) as first, claimed(store) as second:
-        assert first.source("corpus.txt").path.read_bytes() == b"oak elm\n"
+        assert first.inputs.source("corpus.txt").path.read_bytes() == b"oak elm\n"
         (first.scratch / "weights").write_text("best")
-        first.save_checkpoint(first.scratch)
-        first.finish({"score": 1})
+        first.checkpoints.save(first.scratch)
+        finish(first, {"score": 1})
         assert leases.claim(store.database, 600) is None
-        second.finish({"score": 2})
+        finish(second, {"score": 2})
     with claimed(store) as job:
         assert job.id == parent.id
         assert [child.result for child in job.children()] == [{"score": 1}, {"score": 2}]
-        assert (job.load_checkpoint(first.id) / "weights").read_text() == "best"
+        assert (job.checkpoints.load(first.id) / "weights").read_text() == "best"
     assert record_of(store, parent).crashes == 0
 
 
 def test_cancelling_a_parent_cancels_its_children(store):
     parent = submit(store)
-    with claimed(store) as job, pytest.raises(WaitingForChildren):
-        job.spawn([request()])
+    with claimed(store) as job:
+        commit(job, NewChildren([request()]))
     with store.database.write() as connection:
         jobs.cancel(connection, parent.id)
     assert leases.claim(store.database, 600) is None
@@ -94,15 +94,15 @@ def test_cancelling_a_parent_cancels_its_children(store):
 def test_the_next_attempt_gets_the_last_checkpoint_unless_it_is_damaged(store):
     submit(store)
     with claimed(store, seconds=-1) as job:
-        assert job.load_checkpoint() is None
+        assert job.checkpoints.load() is None
         for epoch in "12":
             (folder := job.scratch / epoch).mkdir()
             (folder / "epoch").write_text(epoch)
-            job.save_checkpoint(folder)
+            job.checkpoints.save(folder)
     with claimed(store) as job:
-        assert (job.load_checkpoint() / "epoch").read_text() == "2"
+        assert (job.checkpoints.load() / "epoch").read_text() == "2"
         (blob,) = store.blobs.written_at(f"{store.prefix}/checkpoints")
         (job.scratch / "stray").write_text("3")
         store.blobs.put(blob, job.scratch)
         store.cache.discard(blob.replace("/", "-"))
-        assert job.load_checkpoint() is None
+        assert job.checkpoints.load() is None

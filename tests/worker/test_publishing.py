@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 from core.embedding import Embedding
-from core.retraining.gate import Gate
 from core.version import Provenance
 from core.vocabulary import Keys
 from store import aliases
 from tests import stored
 from tests.calls import QUICK, import_version
 from tests.vectors import clustered, import_vectors
-from worker import publishing
+from worker.outcomes import commit
+from worker.publishing import make_version
 
 WORDS = 120
 PAIRS = "".join(f"w{word}\tw{(word + gap) % WORDS}\t{-gap}\n" for word in range(WORDS) for gap in (1, 4, 30))
@@ -90,7 +90,7 @@ def test_each_condition_of_the_gate(service, task):
     service.train("gated", ring(1), params=QUICK)  # with no score of its own
     assert failed(ring(2)) == set()
     assert failed(ring(2, shuffled=True)) == gate.keys() - {"min_vocabulary_overlap"}
-    assert failed(ring(2), QUICK | {"max_vocab": 105}) == {"min_vocabulary_overlap"}
+    assert failed(ring(2), QUICK | {"max_vocab": 105}) == {"min_vocabulary_overlap", "min_coverage"}
     assert failed(ring(2), QUICK | {"dim": 15}) == {"min_alignment"}
     assert failed(ring(2), evaluate=[]) == {"min_scores", "max_score_drop"}
     uncovered = {"kind": "similarity", "dataset": service.upload("foreign.tsv", "chêne\torme\t5\nif\tfrêne\t1\n")}
@@ -126,8 +126,8 @@ def test_the_gate_fails_if_live_moves_after_the_comparison(store, monkeypatch):
 
         monkeypatch.setattr(job, "report", promote_another)
         embedding = Embedding(Keys.of(["oak", "elm"]), np.eye(2, dtype=np.float32))
-        gate = Gate(min_neighbor_overlap=1)
-        result = publishing.publish(job, "trees", embedding, Provenance(origin="train"), align=True, promote=gate)
+        commit(job, make_version(job, stored.request(promote={}), embedding, Provenance(origin="train"), {}))
+    result = stored.record_of(store, job).result
     assert (result["version"], result["live"], result["gate"]["failed"]) == (3, False, ["live_unchanged"])
     assert stored.resolve(store, "trees").number == 2
 

@@ -1,1 +1,1 @@
-"""A module for each kind of job, each with a `run(request, job)`."""
+"""A module for each kind of job. Each has a `run(request, job)` that returns what it made."""

@@ -1,7 +1,6 @@
-"""Make a version from another tool's vectors, or from a bundle."""
+"""The import job: a version from another tool's vectors, or from a bundle."""
 
 import time
-from typing import Any
 
 from core.formats.base import Import
 from core.formats.registry import READERS
@@ -9,13 +8,14 @@ from core.progress import Progress
 from core.version import DatasetUse, Provenance
 from store.requests.import_ import ImportRequest
 from worker.context import Job
-from worker.publishing import publish
+from worker.outcomes import NewVersion
+from worker.publishing import make_version
 
 
-def run(request: ImportRequest, job: Job) -> dict[str, Any]:
+def run(request: ImportRequest, job: Job) -> NewVersion:
     started = time.perf_counter()
     job.report(Progress(stage="reading"))
-    source = job.source(request.dataset)
+    source = job.inputs.source(request.dataset)
     file = Import(source, job.scratch, job.settings, request.encoding, request.skip_bad_rows, job.report)
     imported = READERS[request.format](file)
     provenance = imported.history or Provenance(
@@ -25,14 +25,5 @@ def run(request: ImportRequest, job: Job) -> dict[str, Any]:
         timings={"reading": round(time.perf_counter() - started, 3)},
     )
     embedding = imported.embedding
-    job.result |= {"size": len(embedding), "dim": embedding.dim, "tally": imported.tally, "examples": imported.examples}
-    return publish(
-        job,
-        request.model,
-        embedding,
-        provenance,
-        align=request.align,
-        promote=request.promote,
-        evaluate=request.evaluate,
-        known_scores=imported.scores,
-    )
+    result = {"size": len(embedding), "dim": embedding.dim, "tally": imported.tally, "examples": imported.examples}
+    return make_version(job, request, embedding, provenance, result, align=request.align, known_scores=imported.scores)

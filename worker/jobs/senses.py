@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,14 +14,15 @@ from store.requests.senses import SensesRequest, corpus_deleted
 from store.versions import Published
 from worker.context import Job
 from worker.corpora import encoded_corpus
-from worker.publishing import publish
+from worker.outcomes import NewVersion
+from worker.publishing import make_version
 
 _LISTED = 100
 
 
-def run(request: SensesRequest, job: Job) -> dict[str, Any]:
+def run(request: SensesRequest, job: Job) -> NewVersion:
     started = time.perf_counter()
-    base = job.version(request.model)
+    base = job.inputs.version(request.model)
     embedding, threads = base.embedding, usable_cores()
     rows = {key: embedding.row(key) for key in request.keys or []}
     unknown = [key for key, row in rows.items() if row is None]
@@ -32,13 +32,15 @@ def run(request: SensesRequest, job: Job) -> dict[str, Any]:
     chosen = np.array([row for row in rows.values() if row is not None] or range(min(request.top, len(embedding))))
     check_memory(embedding, len(chosen), request.max_senses, threads, job.settings.max_job_memory)
 
-    sources = [job.source(name) for name in request.datasets] if request.datasets else _training_sources(job, base)
+    sources = (
+        [job.inputs.source(name) for name in request.datasets] if request.datasets else _training_sources(job, base)
+    )
     corpus = encoded_corpus(job, sources, embedding.reader or Reader(), phrases=embedding.phrases)
     read = time.perf_counter()
     senses = induce(embedding, corpus, chosen, request.max_senses, threads, job.report)
 
     _, per_key = np.unique(senses.rows, return_counts=True)
-    job.result |= {
+    result = {
         "datasets": [source.name for source in sources],
         "keys": len(per_key),
         "keys_split": int(np.count_nonzero(per_key > 1)),
@@ -47,17 +49,10 @@ def run(request: SensesRequest, job: Job) -> dict[str, Any]:
     }
     timings = {"reading": round(read - started, 3), "senses": round(time.perf_counter() - read, 3)}
     provenance = base.manifest.model_copy(update={"origin": "senses", "parent": base.ref, "timings": timings})
-    return publish(
-        job,
-        base.model,
-        replace(embedding, senses=senses),
-        provenance,
-        align=False,
-        promote=request.promote,
-        evaluate=request.evaluate,
-        # The plain keys are unchanged, and so is every score that reads only them.
-        known_scores=[score for score in job.scores(base) if score.kind != "similarity_in_context"],
-    )
+    # The plain keys are unchanged, and so is every score that reads only them.
+    known = [score for score in job.inputs.scores(base) if score.kind != "similarity_in_context"]
+    embedding = replace(embedding, senses=senses)
+    return make_version(job, request, embedding, provenance, result, parent=base, known_scores=known)
 
 
 def _training_sources(job: Job, version: Published) -> list[Source]:
@@ -66,7 +61,7 @@ def _training_sources(job: Job, version: Published) -> list[Source]:
     if manifest.reader is None:
         message = f"{version.ref} was imported, so it has no corpus. Name the text to learn senses from in `datasets`."
         raise Invalid("no_corpus", message)
-    sources = {use.sha256: job.source_of(use) for use in manifest.inherited_datasets + manifest.datasets}
+    sources = {use.sha256: job.inputs.source_of(use) for use in manifest.inherited_datasets + manifest.datasets}
     for use in manifest.datasets:
         if sources[use.sha256] is None:
             raise corpus_deleted(version.ref, use.name)

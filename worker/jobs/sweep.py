@@ -1,4 +1,4 @@
-"""Try settings as child jobs, asleep while they run, and publish the best trial's model."""
+"""The sweep job: it queues trials as its children, sleeps while they run, and makes a version of the best."""
 
 from typing import Any
 
@@ -12,17 +12,17 @@ from core.text.reader import Reader
 from core.version import DatasetUse, Provenance
 from core.vocabulary import Keys
 from store.jobs import JobRecord
-from store.requests.sweep import SweepRequest
+from store.requests.sweep import SweepRequest, TrialRequest
 from worker.context import Job
-from worker.jobs.evaluate import score
-from worker.jobs.train import fit
-from worker.jobs.trial import Candidate
-from worker.publishing import publish
+from worker.jobs.train import Fitted, fit, open_parent
+from worker.outcomes import Finished, NewChildren, NewVersion
+from worker.publishing import make_version
+from worker.scoring import score_all
 
 _FIGURES = ("objective", "seconds", "size", "tokens", "scores")
 
 
-def run(request: SweepRequest, job: Job) -> dict[str, Any]:
+def run(request: SweepRequest, job: Job) -> NewChildren | NewVersion:
     trials = job.children()
     table = [_row(trial) for trial in trials]
     if not trials:
@@ -35,38 +35,52 @@ def run(request: SweepRequest, job: Job) -> dict[str, Any]:
         pending, planned = points[len(trials) :], len(points)
     if pending:
         job.report(Progress(stage="trials", percent=100 * len(trials) / planned))
-        job.spawn([request.trial(settings) for settings in pending])
+        return NewChildren([request.trial(settings) for settings in pending])
 
     kept = [place for place, trial in enumerate(trials) if trial.result and trial.result["kept"]]
     if not kept:
         raise _no_result(request, table)
     best = max(kept, key=lambda place: table[place]["objective"])
-    job.result |= {"best": table[best], "trials": table}
-    if folder := job.load_checkpoint(trials[best].id):
-        candidate = folders.load(Candidate, folder)
-    else:  # damaged in storage
-        trial = request.trial(table[best]["settings"])
-        candidate = Candidate(*fit(trial.train, job, trial.fraction))
-    provenance, train = candidate.provenance.model_copy(update={"origin": "sweep"}), request.train
-    return publish(
-        job,
-        train.model,
-        candidate.embedding,
-        provenance,
-        align=train.align,
-        promote=train.promote,
-        evaluate=request.tasks,
+    winner, parent = request.trial(table[best]["settings"]), open_parent(request.train, job)
+    folder = job.checkpoints.load(trials[best].id)  # None if it was damaged in storage
+    fitted = folders.load(Fitted, folder) if folder else fit(winner.train, job, parent, winner.fraction)
+    provenance = fitted.provenance.model_copy(update={"origin": "sweep"})
+    result = {"best": table[best], "trials": table}
+    return make_version(
+        job, winner.train, fitted.embedding, provenance, result, align=winner.train.align, parent=parent
     )
+
+
+def run_trial(request: TrialRequest, job: Job) -> Finished:
+    """Train and score, but make no version. A model that may be the best is left as a checkpoint."""
+    fitted = fit(request.train, job, open_parent(request.train, job), request.fraction)
+    scores = score_all(job, fitted.embedding, fitted.provenance, request.train.evaluate)
+    objective = getattr(scores[0], request.metric, None)
+    rivals = [trial.result["objective"] for trial in job.siblings() if trial.result]
+    kept = objective is not None and all(rival is None or objective > rival for rival in rivals)
+    if kept:
+        folders.save(fitted, job.scratch / "candidate")
+        job.checkpoints.save(job.scratch / "candidate")
+    result = {
+        "objective": objective,
+        "seconds": fitted.provenance.timings["training"],
+        "size": len(fitted.embedding),
+        "tokens": fitted.provenance.tally["tokens"],
+        "scores": [score.shown() for score in scores],
+        "kept": kept,
+    }
+    return Finished(result)
 
 
 def _rehearse(request: SweepRequest, job: Job) -> None:
     """Set the tasks to a model that knows nothing: a bad test set then fails at once, not after every trial."""
     train = request.train
-    reader = train.reader or (job.version(train.continue_from).embedding.reader if train.continue_from else Reader())
+    parent = open_parent(train, job)
+    reader = train.reader or (parent.embedding.reader if parent else Reader())
     until = reader.events.until if reader and reader.events else None
-    datasets = [DatasetUse(name=name, sha256=job.source(name).sha256, until=until) for name in train.datasets]
+    datasets = [DatasetUse(name=name, sha256=job.inputs.source(name).sha256, until=until) for name in train.datasets]
     blank = Embedding(Keys.of([""]), np.zeros((1, 1), np.float32), reader=reader)
-    score(job, blank, Provenance(origin="sweep", datasets=datasets), request.tasks)
+    score_all(job, blank, Provenance(origin="sweep", datasets=datasets), request.tasks)
 
 
 def _row(trial: JobRecord) -> dict[str, Any]:

@@ -1,10 +1,8 @@
 """The train job: datasets to a corpus, the corpus to an embedding, the embedding to a version."""
 
-import time
-from importlib import import_module
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from core.embedding import Embedding
 from core.errors import Invalid
@@ -18,35 +16,50 @@ from core.training.continuation import inherit, inherit_reader
 from core.training.train import train
 from core.version import DatasetUse, Provenance
 from store.requests.train import TrainRequest
-from worker.checkpoints import JobCheckpoints
+from store.versions import Published
+from worker.checkpoints import EpochCheckpoints
+from worker.compiling import working_seconds
 from worker.context import Job
 from worker.corpora import encoded_corpus
-from worker.publishing import publish
+from worker.outcomes import NewVersion, Result
+from worker.publishing import make_version
 
 
-def run(request: TrainRequest, job: Job) -> dict[str, Any]:
-    embedding, provenance = fit(request, job)
-    job.result |= {"size": len(embedding), "tally": provenance.tally}
-    return publish(
-        job,
-        request.model,
-        embedding,
-        provenance,
-        align=request.align,
-        promote=request.promote,
-        evaluate=request.evaluate,
-    )
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A trained model that is not yet a version. A sweep's trials store it, so its fields' names are a format."""
+
+    embedding: Embedding
+    provenance: Provenance
 
 
-def fit(request: TrainRequest, job: Job, fraction: float = 1, resumable: bool = True) -> tuple[Embedding, Provenance]:
-    """Train on the first `fraction` of the data."""
-    started = read = time.perf_counter()
-    parent = job.version(request.continue_from) if request.continue_from else None
+def run(request: TrainRequest, job: Job) -> NewVersion:
+    checkpoints = EpochCheckpoints(job.checkpoints, job.scratch, job.settings.checkpoint_seconds)
+    parent = open_parent(request, job)
+    fitted = fit(request, job, parent, checkpoints=checkpoints)
+    result: Result = {"size": len(fitted.embedding), "tally": fitted.provenance.tally}
+    if checkpoints.resumed_after_epoch:
+        result["resumed_after_epoch"] = checkpoints.resumed_after_epoch
+    return make_version(job, request, fitted.embedding, fitted.provenance, result, align=request.align, parent=parent)
+
+
+def open_parent(request: TrainRequest, job: Job) -> Published | None:
+    return job.inputs.version(request.continue_from) if request.continue_from else None
+
+
+def fit(
+    request: TrainRequest,
+    job: Job,
+    parent: Published | None,
+    fraction: float = 1,
+    checkpoints: EpochCheckpoints | None = None,
+) -> Fitted:
+    """Train on the first `fraction` of the data, from nothing or further from `parent`."""
+    started = read = working_seconds()
     base = parent.embedding if parent else None
     params = inherit(request.params, base) if base else request.params
     reader = inherit_reader(request.reader, base) if base else request.reader or Reader()
-    sources, phrases = [job.source(name) for name in request.datasets], base.phrases if base else None
-    checkpoints = JobCheckpoints(job) if resumable else None
+    sources, phrases = [job.inputs.source(name) for name in request.datasets], base.phrases if base else None
     if request.shards > 1:
         # Dask is an extra.
         from worker.cluster import train_on_cluster
@@ -59,25 +72,27 @@ def fit(request: TrainRequest, job: Job, fraction: float = 1, resumable: bool = 
         trained = train_on_cluster(address, request.shards, reading, params, job.scratch, job.report, base, checkpoints)
     else:
         corpus = encoded_corpus(job, sources, reader, phrases=phrases)
-        read = time.perf_counter()
+        read = working_seconds()
         corpus = corpus.head(fraction) if fraction < 1 else corpus
         trained = train(corpus, params, job.settings, job.scratch, job.report, base, checkpoints)
     until = reader.events.until if reader.events else None
-    return trained.embedding, Provenance(
+    provenance = Provenance(
         origin="train",
         datasets=[DatasetUse(name=source.name, sha256=source.sha256, until=until) for source in sources],
         inherited_datasets=parent.manifest.inherited_datasets + parent.manifest.datasets if parent else [],
         parent=parent.ref if parent else None,
         tally=trained.tally,
         losses=trained.losses,
-        timings={"reading": round(read - started, 3), "training": round(time.perf_counter() - read, 3)},
+        timings={"reading": round(read - started, 3), "training": round(working_seconds() - read, 3)},
     )
+    return Fitted(trained.embedding, provenance)
 
 
 def warm_up() -> None:
     """Load, or compile, everything that a default job uses."""
+    import core.search.calibration  # noqa: F401  (FAISS takes a while to import)
+
     encoding.warm_up()
-    import_module("core.search.calibration")
     with TemporaryDirectory() as folder:
         text, limits = Path(folder, "text"), Limits()
         text.write_text("oak elm ash yew\n" * 20)
