@@ -14,15 +14,21 @@ from starlette.types import ASGIApp
 from app import errors, openapi
 from app.console import routes as console
 from app.middleware.gateway import Gateway
-from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, senses
-from app.routes.queries import routes as queries
-from app.routes.queries.shortcut import Shortcut
+from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview
+from app.routes.queries import attribute_routes, measure_routes, openai_routes, ranking_routes, sense_routes
+from app.routes.queries.running import sharing_fairly
 from app.state.model_cache import ModelCache
 from app.state.registry_cache import RegistryCache
 from app.state.waiting import JobWaiters
 from store import logs
 from store.settings import Settings
 from store.store import Store
+
+# Routes are tried in turn, so the queries come first.
+_ROUTE_MODULES = [
+    *(ranking_routes, measure_routes, openai_routes, sense_routes, attribute_routes),
+    *(datasets, preview, jobs, models, aliases, exports, diff, keys, health, console),
+]
 
 
 def create_app() -> ASGIApp:
@@ -37,7 +43,7 @@ def create_app() -> ASGIApp:
         await registry_cache.refresh()
         await asyncio.to_thread(store.cache.clear_abandoned)
         following = asyncio.create_task(registry_cache.follow())
-        async with queries.router.lifespan_context(app):
+        async with sharing_fairly():
             # After starting, which it would slow, and before the first query, which would wait for FAISS.
             Thread(target=import_module, args=("core.search.fastscan",)).start()
             yield
@@ -57,10 +63,8 @@ def create_app() -> ASGIApp:
     app.state.job_waiters = JobWaiters(store.database)
     app.state.models = ModelCache(store, registry_cache)
     errors.install(app)
-    # Flat, with the queries first: routes are tried in turn, and an included router costs every request some time.
-    modules = (queries, datasets, preview, jobs, models, aliases, exports, diff, senses, keys, health, console)
-    app.router.routes[:0] = [route for module in modules for route in module.router.routes]
-    app.add_middleware(Shortcut, routes=queries.router.routes)
+    # Flat, because an included router costs every request some time.
+    app.router.routes[:0] = [route for module in _ROUTE_MODULES for route in module.router.routes]
     generate = app.openapi
     app.openapi = lambda: openapi.complete(generate())  # type: ignore[method-assign]
     return Gateway(app, store.settings, registry_cache)

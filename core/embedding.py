@@ -9,7 +9,7 @@ from core.senses.table import Senses
 from core.subwords import Subwords
 from core.text.phrases import Phrases
 from core.text.reader import Reader
-from core.text.tokenizer import Tokenizer
+from core.text.tokenizer import Tokenizer, tokenizer_for
 from core.vocabulary import Keys, Vocabulary
 
 _LONGEST_SUBWORD_KEY = 256  # characters; nothing longer is a misspelt word
@@ -61,7 +61,7 @@ class Embedding:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.reader, self.phrases)
+        return tokenizer_for(self.reader, self.phrases)
 
     def row(self, key: str) -> int | None:
         """The row of a key as typed or, failing that, as the corpus would have spelt it."""

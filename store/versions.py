@@ -1,13 +1,17 @@
 """Opening a published version, wherever it is stored, and only if it is whole."""
 
-import hashlib
 import weakref
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
+from core import checksums
 from core.errors import Unavailable
+from core.model import Model
+from core.search.attributes import Attributes
 from core.version import MANIFEST, Manifest, Version, open_version, read_manifest, verify_version
+from store.attributes import VersionAttributes
 from store.registry import VersionRef
 from store.store import Store
 
@@ -15,7 +19,9 @@ QUICKLY_READ_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Published(Version):
+class Published(Version, Model):
+    """A version that the registry has numbered."""
+
     model: str
     number: int
     verified: bool
@@ -25,18 +31,27 @@ class Published(Version):
     def ref(self) -> str:
         return f"{self.model}@{self.number}"
 
+    @cached_property
+    def attribute_copy(self) -> VersionAttributes:
+        """Empty until it is refreshed."""
+        return VersionAttributes(self.model, self.embedding)
+
+    @property
+    def attributes(self) -> Attributes:
+        return self.attribute_copy.attributes
+
 
 def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False) -> Published:
     """Slow: it may download, and it reads every byte. The folder stays in the cache while the result is referred to.
 
-    `trust_untouched` leaves that reading to the caller if the files are large, local and not written to since sealing.
+    `trust_untouched` leaves that reading to the caller if the files are large, local and older than their manifest.
     """
     verified = True
 
     def verify(folder: Path) -> None:
         nonlocal verified
         path = folder / MANIFEST
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != ref.checksum:
+        if not path.is_file() or checksums.of_file(path).sha256 != ref.checksum:
             message = f"The manifest of {ref} is missing or damaged. Restore it, or use another version."
             raise Unavailable("corrupt_version", message, file=MANIFEST)
         manifest = read_manifest(folder)
@@ -47,15 +62,16 @@ def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False)
 
     with ExitStack() as held:
         version = open_version(held.enter_context(store.fetch(ref.blob, verify)))
-        published = Published(**vars(version), model=ref.model, number=ref.number, verified=verified)
+        parts = {field.name: getattr(version, field.name) for field in fields(version)}
+        published = Published(**parts, model=ref.model, number=ref.number, verified=verified)
         weakref.finalize(published, held.pop_all().close)
     return published
 
 
 def _untouched(folder: Path, manifest: Manifest) -> bool:
-    sealed_at = (folder / MANIFEST).stat().st_mtime
+    written_at = (folder / MANIFEST).stat().st_mtime
     found = {path.name: path.stat() for path in folder.iterdir()}
     return all(
-        name in found and found[name].st_size == file.size and found[name].st_mtime <= sealed_at
+        name in found and found[name].st_size == file.size and found[name].st_mtime <= written_at
         for name, file in manifest.files.items()
     )

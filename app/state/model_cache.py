@@ -26,6 +26,7 @@ class ModelCache:
         self._registry_cache = registry_cache
         self._loaded: OrderedDict[VersionRef, Published] = OrderedDict()  # the least recently used first
         self._loading: dict[VersionRef, asyncio.Task[Published]] = {}
+        self._catching_up: dict[Published, asyncio.Task[None]] = {}
         self._distrusted: set[VersionRef] = set()
         self._checks: set[asyncio.Task[None]] = set()
         self._swept = registry_cache.models
@@ -48,6 +49,25 @@ class ModelCache:
             if await self._registry_cache.resolve(ref) == wanted:
                 raise
             return await self.get(ref)
+
+    async def refresh_attributes(self, version: Published) -> None:
+        """Needs no SQL unless they have changed, and then reads only the changes."""
+        model = self._registry_cache.models.get(version.model)  # None if it was deleted a moment ago
+        wanted = model.attributes_revision if model else 0
+        while version.attribute_copy.revision < wanted:
+            if version not in self._catching_up:
+                self._catching_up[version] = asyncio.create_task(self._catch_up(version, wanted))
+            await asyncio.shield(self._catching_up[version])  # others may wait for it too
+
+    async def _catch_up(self, version: Published, revision: int) -> None:
+        def read() -> None:
+            with self._store.database.connect() as connection:
+                version.attribute_copy.refresh(connection, revision)
+
+        try:
+            await asyncio.to_thread(read)
+        finally:
+            del self._catching_up[version]
 
     async def _load(self, ref: VersionRef) -> Published:
         try:

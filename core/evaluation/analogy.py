@@ -5,14 +5,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from core.embedding import Embedding
 from core.evaluation.base import Answers, Inputs, mean
 from core.evaluation.testsets import bad_test_set, read_records
 from core.evaluation.words import Lexicon, WordTask
+from core.model import Model
 from core.search.analogy import Method
 
 
 class Analogy(WordTask):
+    """The share of analogies whose best answer is the expected word."""
+
     metrics = ("semantic", "syntactic")
 
     kind: Literal["analogy"]
@@ -21,11 +23,11 @@ class Analogy(WordTask):
     restrict: int | None = Field(30_000, ge=4)
     """Ask about, and answer with, only this many of the most frequent keys. Null for all of them."""
 
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
         from core.evaluation.analogy_kernel import best_answers  # the API imports this module, and never Numba
 
         words, headings = read_analogies(self.dataset, inputs)
-        lexicon = Lexicon(embedding, self.ignore_case, self.restrict)
+        lexicon = Lexicon(model.embedding, self.ignore_case, self.restrict)
         rows = lexicon.rows(words).reshape(-1, 4)
         covered = rows.min(axis=1) >= 0
         correct = np.zeros_like(covered)

@@ -9,12 +9,13 @@ import numpy as np
 from core.arrays import Floats, Longs
 from core.compiled import inlined, kernel
 from core.evaluation.words import Lexicon
-from core.search.analogy import Method
+from core.search.analogy import Method, cos_add, cos_mul
 from core.search.scan import unit
 
 _BLOCK_CELLS = 1 << 20  # cosines held at once
-_EPSILON = 1e-6  # as in core.search.analogy
 _TILE = 128  # keys
+
+_cos_add, _cos_mul = inlined(cos_add), inlined(cos_mul)
 
 
 def best_answers(questions: Longs, lexicon: Lexicon, method: Method) -> Longs:
@@ -54,6 +55,4 @@ def _improve(
 
 @inlined
 def _score(a: np.float32, b: np.float32, c: np.float32, mul: bool) -> np.float32:
-    """3CosAdd or twice 3CosMul, from a key's three cosines."""
-    one = np.float32(1)
-    return (one + b) * (one + c) / (abs(one + a) + np.float32(2 * _EPSILON)) if mul else b - a + c
+    return _cos_mul(a, b, c) if mul else _cos_add(a, b, c)

@@ -12,6 +12,7 @@ from core.arrays import Floats
 from core.corpus import Corpus
 from core.embedding import Embedding
 from core.limits import Limits
+from core.model import Model
 from core.schema import Schema
 from core.search.scan import Mask
 from core.source import Source
@@ -47,6 +48,8 @@ class Answers:
 
 
 class Task(Schema):
+    """A test set, and how a model is to be scored on it. Each kind of evaluation is a subclass."""
+
     metrics: ClassVar[tuple[str, ...]] = ()
     """The figures, beside the score, that a sweep can maximise."""
 
@@ -62,7 +65,8 @@ class Task(Schema):
         return self
 
     @abstractmethod
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers: ...
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
+        """Put every question of the test set to the model."""
 
     def score(self, outcomes: NDArray[Any]) -> float | None:
         """The score of any subset of the questions."""

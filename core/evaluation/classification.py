@@ -1,6 +1,7 @@
 """How well can a linear classifier label texts from their vectors?"""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 from zlib import crc32
 
@@ -10,23 +11,26 @@ from core.arrays import Doubles, Floats, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
 from core.evaluation import probe
-from core.evaluation.base import Answers, Inputs, Task, has_vector, mean
+from core.evaluation.base import Answers, Inputs, Task, mean
 from core.evaluation.labelled import Labelled, read_labelled
-from core.search.texts import bag_of
+from core.model import Model
+from core.search.texts import idf
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Weighting = Literal["mean", "idf", "chi2", "pmi"]
+TokenWeighting = Literal["mean", "idf", "chi2", "pmi"]
 
 
 class Classification(Task):
+    """The accuracy of a logistic regression on the vectors that `/embed` gives."""
+
     metrics = ("macro_f1",)
 
     kind: Literal["classification"]
     test_dataset: str | None = None
     """Fit on `dataset` and score on this. By default, every fifth text of each label is held out."""
-    weighting: Weighting = "mean"
+    weighting: TokenWeighting = "mean"
     """How much each token counts in a text's vector. The weights are fitted on the training part only."""
     label_column: str = "label"
     text_column: str = "text"
@@ -35,7 +39,7 @@ class Classification(Task):
     def dataset_names(self) -> list[str]:
         return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
 
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
         from sklearn.metrics import f1_score
         from sklearn.naive_bayes import MultinomialNB
 
@@ -43,20 +47,18 @@ class Classification(Task):
         split = len(training)
         names, labels = np.unique([label for label, _ in training + test], return_inverse=True)
         taught, wanted = labels[:split], labels[split:]
-        probe.check_size(len(labels), embedding.dim, len(names), inputs.limits)
-        tokens, counts = _count_tokens([text for _, text in training + test], embedding)
-        bag, vectors = bag_of(embedding, tokens), np.zeros((len(tokens), embedding.dim), np.float32)
-        vectors[[tokens[token] for token in bag.tokens]] = bag.vectors
-        known = has_vector(vectors)
-        covered = counts[split:] @ known > 0
+        probe.check_size(len(labels), model.embedding.dim, len(names), inputs.limits)
+        tokens, counts = _count_tokens([text for _, text in training + test], model.embedding)
+        weights = token_weights(counts[:split], taught, self.weighting)
+        features, known_tokens = _text_vectors(model, tokens, counts, weights)
+        covered = known_tokens[split:] > 0
         figures: dict[str, Any] = {
-            "token_coverage": float((counts[split:] @ known).sum() / max(1, counts[split:].sum())),
+            "token_coverage": float(known_tokens[split:].sum() / max(1, counts[split:].sum())),
             "labels": len(names),
             "training_texts": split,
         }
         if not covered.any():
             return Answers(covered, covered, figures)
-        features = _text_vectors(counts, vectors, token_weights(counts[:split], taught, self.weighting) * known)
         predicted = probe.predict(features[:split], taught, features[split:])
         by_words = MultinomialNB().fit(counts[:split], taught).predict(counts[split:])
         figures["macro_f1"] = float(f1_score(wanted[covered], predicted[covered], average="macro"))
@@ -82,7 +84,7 @@ class Classification(Task):
         return training, test
 
 
-def token_weights(counts: "csr_array", labels: Longs, weighting: Weighting) -> Doubles:
+def token_weights(counts: "csr_array", labels: Longs, weighting: TokenWeighting) -> Doubles:
     """A weight for each token, from (texts, tokens) counts."""
     from scipy.sparse import csr_array
 
@@ -91,7 +93,7 @@ def token_weights(counts: "csr_array", labels: Longs, weighting: Weighting) -> D
     if weighting == "mean":
         return np.ones_like(holding)
     if weighting == "idf":
-        return np.log((1 + texts) / (1 + holding)) + 1
+        return idf(holding, texts)
     # For each label and token that meet: how many texts have both, and how many would by chance.
     both = (csr_array((np.ones(texts), (labels, np.arange(texts)))) @ present).tocoo()
     label_share, token_share = np.bincount(labels)[both.row] / texts, holding[both.col] / texts
@@ -106,21 +108,27 @@ def token_weights(counts: "csr_array", labels: Longs, weighting: Weighting) -> D
     return weights + 0.1 * (weights.mean() or 1)
 
 
-def _count_tokens(texts: list[str], embedding: Embedding) -> tuple[dict[str, int], "csr_array"]:
-    """Each token's column, and the (texts, tokens) counts."""
+def _count_tokens(texts: list[str], embedding: Embedding) -> tuple[list[str], "csr_array"]:
+    """The distinct tokens, and the (texts, tokens) counts."""
     from scipy.sparse import csr_array
 
     columns: dict[str, int] = {}
     found = [[columns.setdefault(token, len(columns)) for token in embedding.tokenizer.tokens(text)] for text in texts]
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), list(map(len, found)))
     flat = np.fromiter((column for text in found for column in text), np.int32, len(rows))
-    return columns, csr_array((np.ones(len(rows), np.float32), (rows, flat)), (len(texts), len(columns)))
+    return list(columns), csr_array((np.ones(len(rows), np.float32), (rows, flat)), (len(texts), len(columns)))
 
 
-def _text_vectors(counts: "csr_array", vectors: Floats, weights: Doubles) -> Floats:
-    """The weighted mean that /embed gives, for all texts in one product."""
-    totals = np.maximum(counts @ weights, 1e-30)
-    return np.asarray(counts @ (vectors * weights[:, None]) / totals[:, None], np.float32)
+def _text_vectors(model: Model, tokens: list[str], counts: "csr_array", weights: Doubles) -> tuple[Floats, Longs]:
+    """Each text's vector under these token weights, and how many of its tokens went into it."""
+    pooler = model.pooler(own=dict(zip(tokens, weights.tolist(), strict=True)))
+    vectors = np.empty((counts.shape[0], model.embedding.dim), np.float32)
+    known = np.empty(counts.shape[0], np.int64)
+    for text, (start, stop) in enumerate(pairwise(counts.indptr.tolist())):
+        distinct = [tokens[column] for column in counts.indices[start:stop].tolist()]
+        pooled = pooler.pool(dict(zip(distinct, counts.data[start:stop].tolist(), strict=True)))
+        vectors[text], known[text] = pooled.vector, pooled.tokens
+    return vectors, known
 
 
 def _hold_out(examples: list[Labelled]) -> list[list[Labelled]]:

@@ -12,8 +12,7 @@ from core.errors import Invalid
 from core.evaluation import item_baselines
 from core.evaluation.base import Answers, Figures, Inputs, Task, mean
 from core.evaluation.leaks import refuse_repeated_sequences, refuse_trained_file
-from core.search.contexts import Contexts
-from core.search.scan import nearest
+from core.model import Model
 from core.text.reader import Reader
 from core.text.tables import is_table
 
@@ -21,6 +20,8 @@ _MAX_QUESTIONS = 50_000  # spread evenly over the data; the standard error is th
 
 
 class NextItem(Task):
+    """The share of held-out sequences whose last item is suggested for the one before it."""
+
     metrics = ("hit_rate", "mrr", "ndcg")
 
     kind: Literal["next_item"]
@@ -35,14 +36,17 @@ class NextItem(Task):
         reader = self.reader or own.model_copy(update={"phrases": False})
         if not self.reader and not is_table(self.dataset):  # a sequence on each line
             tokenizer = "whitespace" if own.events else own.tokenizer
-            reader = Reader(tokenizer=tokenizer, encoding=own.encoding)
+            reader = Reader(
+                tokenizer=tokenizer, encoding=own.encoding, tokenizer_rules=own.tokenizer_rules, markup=own.markup
+            )
         if own.events and (events := reader.events) and events.time and not (self.reader and events.since):
             times = {"since": own.events.until, "until": events.until if self.reader else None}
             reader = reader.model_copy(update={"events": events.model_copy(update=times)})
         return self.model_copy(update={"reader": reader})
 
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
         assert self.reader and inputs.encode
+        embedding = model.embedding
         refuse_trained_file(inputs.source(self.dataset), self.reader, embedding.reader, inputs.trained_on)
         test, training = inputs.encode(self.dataset, self.reader), inputs.training_corpus()
         if training:
@@ -62,7 +66,8 @@ class NextItem(Task):
             return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)
 
         query = self.query or ("contexts" if embedding.weights else "neighbors")
-        found = ranks(_suggest(embedding, distinct, self.k, query))
+        suggest = model.contexts_of_rows if query == "contexts" else model.neighbors_of_rows
+        found = ranks(suggest(distinct, self.k).rows)
         together = item_baselines.most_often_near(training, embedding.keys, distinct, self.k) if training else None
         baselines = {
             "popularity": _figures(ranks(item_baselines.most_popular(len(embedding), distinct, self.k))),
@@ -81,13 +86,6 @@ def last_steps(corpus: Corpus) -> Longs:
     before = before[before >= corpus.offsets[:-1][last >= 0]]
     before = before[np.linspace(0, len(before) - 1, min(len(before), _MAX_QUESTIONS)).round().astype(np.int64)]
     return np.column_stack([corpus.tokens[before], corpus.tokens[before + 1]]).astype(np.int64)
-
-
-def _suggest(embedding: Embedding, rows: Longs, k: int, query: str) -> Longs:
-    if query == "neighbors":
-        return nearest(embedding.vectors, embedding.vectors[rows], k, rows[:, None]).rows
-    contexts = Contexts(embedding)
-    return contexts.top(contexts.inputs(rows), k, rows[:, None]).rows
 
 
 def _figures(ranks: Doubles) -> Figures:

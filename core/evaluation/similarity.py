@@ -5,21 +5,23 @@ from typing import Literal
 import numpy as np
 
 from core.arrays import Doubles, Floats
-from core.embedding import Embedding
 from core.evaluation.base import Answers, Figures, Inputs, has_vector
 from core.evaluation.testsets import rating, read_records
 from core.evaluation.words import Lexicon, WordTask
+from core.model import Model
 from core.search.scan import unit
 
 
 class Similarity(WordTask):
+    """Spearman's correlation between the cosines of pairs of words and their ratings."""
+
     metrics = ("spearman", "pearson")
 
     kind: Literal["similarity"]
 
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
         first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, "two words and a rating"), strict=True)
-        lexicon = Lexicon(embedding, self.ignore_case)
+        lexicon = Lexicon(model.embedding, self.ignore_case)
         left, right = lexicon.vectors(first), lexicon.vectors(second)
         covered = has_vector(left) & has_vector(right)
         outcomes = np.column_stack([cosines(left, right), ratings])

@@ -80,4 +80,5 @@ def write(export: Export, options: Neighbors) -> Iterator[bytes]:
     return streamed(map(table, graph.batches(min(2048, _GROUP_PAIRS // options.k))))
 
 
-WRITERS = {"neighbors": Writer(write, "neighbors.parquet", MEDIA_TYPE, Neighbors)}
+WRITER = Writer(write, "neighbors.parquet", MEDIA_TYPE, Neighbors)
+WRITERS = {"neighbors": WRITER}

@@ -13,7 +13,7 @@ from core.formats.neighbors import Graph, Neighbors
 from core.formats.writing import escaped
 from core.text.phrases import JOINER
 
-_UNWRITABLE = re.compile(r"[\x00-\x1f]|^ | \Z")  # Solr reads by lines, and trims each term
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]|^ | \Z")  # Solr reads by lines, and trims each term
 _SYNTAX = re.compile(r"[\\,=#]")
 _JOINT = re.compile(rf"(?<=[^{JOINER}]){JOINER}(?=[^{JOINER}])")
 _BLOCK_PAIRS = 1024
@@ -61,4 +61,5 @@ def _rule(embedding: Embedding, row: int, synonyms: list[int]) -> str:
     return f"{terms[0]} => {', '.join(terms)}\n"
 
 
-WRITERS = {"solr": Writer(write, "synonyms.txt", "text/plain", Synonyms)}
+WRITER = Writer(write, "synonyms.txt", "text/plain", Synonyms)
+WRITERS = {"solr": WRITER}

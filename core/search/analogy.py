@@ -1,40 +1,44 @@
 """a is to b as c is to what? 3CosAdd (Mikolov et al. 2013) and 3CosMul (Levy and Goldberg 2014)."""
 
-from typing import Literal
+from typing import Literal, TypeVar
+
+import numpy as np
 
 from core.arrays import Floats, Longs
-from core.search.scan import Hits, Mask, cosines, inverse_lengths, nearest, scan, unit, with_direction
+from core.search.scan import Hits, Mask, cosines, scan, unit, with_direction
 
 Method = Literal["add", "mul"]
+Cosines = TypeVar("Cosines", Floats, np.float32)
 
 _EPSILON = 1e-6  # gensim's, so that our scores equal its scores
 
 
+# The two formulas are plain Python that Numba can compile: queries run them on arrays, and evaluations on numbers.
+def cos_add(a: Cosines, b: Cosines, c: Cosines) -> Cosines:
+    """3CosAdd, from a key's cosines with a, b and c. It is linear, so it applies to the unit vectors themselves too."""
+    return b - a + c
+
+
+def cos_mul(a: Cosines, b: Cosines, c: Cosines) -> Cosines:
+    """3CosMul: b · c / (a + ε), where each cosine is first moved to [0, 1] as (1 + cos) / 2."""
+    one = np.float32(1)
+    return (one + b) * (one + c) / (np.float32(2) * abs(one + a) + np.float32(4 * _EPSILON))
+
+
 def offsets(terms: Floats) -> Floats:
-    """b − a + c on unit vectors: (questions, 3, dim) → (questions, dim)."""
+    """The directions whose nearest keys are the best by 3CosAdd: (questions, 3, dim) → (questions, dim)."""
     directions = unit(terms)
-    return directions[:, 1] - directions[:, 0] + directions[:, 2]
+    return cos_add(directions[:, 0], directions[:, 1], directions[:, 2])
 
 
-def solve(
-    vectors: Floats,
-    terms: Floats,
-    k: int,
-    method: Method = "add",
-    exclude: Longs | None = None,
-    allowed: Mask | None = None,
-    scales: Floats | None = None,
+def best_by_cos_mul(
+    vectors: Floats, scales: Floats, terms: Floats, k: int, exclude: Longs | None = None, allowed: Mask | None = None
 ) -> Hits:
-    """The exact best answers. `terms` is (questions, 3, dim): a, b and c. The rest is as in `nearest`."""
-    if method == "add":
-        return nearest(vectors, offsets(terms), k, exclude, allowed, scales)
-    known = inverse_lengths(vectors) if scales is None else scales
+    """`terms` is (questions, 3, dim): a, b and c. The rest is as in `scan.nearest`."""
     directions = unit(terms)
 
     def score(some: slice, keys: slice | Longs) -> Floats:
-        # With each cosine moved to [0, 1] as (1 + cos) / 2: cos(x, b) · cos(x, c) / (cos(x, a) + ε)
-        shifted = cosines(directions[some].reshape(-1, terms.shape[2]), vectors[keys], known[keys])
-        shifted += 1
-        return shifted[1::3] * shifted[2::3] / (2 * abs(shifted[0::3]) + 4 * _EPSILON)
+        found = cosines(directions[some].reshape(-1, terms.shape[2]), vectors[keys], scales[keys])
+        return cos_mul(found[0::3], found[1::3], found[2::3])
 
-    return scan(score, len(terms), len(vectors), k, exclude, with_direction(known, allowed))
+    return scan(score, len(terms), len(vectors), k, exclude, with_direction(scales, allowed))

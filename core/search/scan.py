@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Doubles, Floats, Longs
+from core.search.interruption import stop_if_abandoned
 
 Mask = NDArray[np.bool_]
-Score = Callable[[slice, slice | Longs], Floats]
+Scorer = Callable[[slice, slice | Longs], Floats]
 """Given some queries and some keys, a new (queries, keys) array."""
 
 _BLOCK_QUERIES = 256
@@ -78,7 +79,7 @@ def best_of(rows: Longs, scores: Floats, k: int) -> Hits:
 
 
 def scan(
-    score: Score,
+    score: Scorer,
     count: int,
     size: int,
     k: int,
@@ -101,6 +102,7 @@ def scan(
     width = min(_BLOCK_ROWS, _BLOCK_SCORES // min(count, _BLOCK_QUERIES))
 
     def best_in(queries: slice, block: slice) -> Hits:
+        stop_if_abandoned()
         rows = keys[block]
         scores = score(queries, block if gathered is None else rows)
         query = np.arange(len(scores))[:, None]

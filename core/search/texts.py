@@ -1,31 +1,30 @@
 """A text's vector: the weighted mean of its tokens' vectors."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Doubles, Floats, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
+from core.search.interruption import stop_if_abandoned
 
 Weighting = Literal["mean", "idf", "sif"]
 
 _SIF_SMOOTHING = 1e-3
+_BLOCK_NUMBERS = 1 << 20
+_REMEMBERED_TOKENS = 50_000
 
 
 def key_weights(embedding: Embedding, weighting: Weighting) -> Floats:
     """(size + 1,): a weight for each key and, last, for row -1: a word that is built from subwords."""
     if weighting == "mean":
-        return np.ones(len(embedding) + 1, np.float32)
+        return equal_weights(embedding, 1)
     if weighting == "idf":
         if embedding.documents is None or embedding.lines is None:
             raise missing_counts("idf weighting", "document counts")
-        # Smoothed, so that a key on every line still counts and a corpus of one line gives the plain mean.
-        idf: Floats = (np.log((1 + embedding.lines) / (1 + np.append(embedding.documents, 0))) + 1).astype(np.float32)
-        return idf
+        return idf(np.append(embedding.documents, 0), embedding.lines).astype(np.float32)
     if embedding.counts is None:
         raise missing_counts("sif weighting")
     # Arora et al. 2017: a / (a + p(key)). Their last step, which depends on the other texts of a batch, is left out.
@@ -36,52 +35,91 @@ def key_weights(embedding: Embedding, weighting: Weighting) -> Floats:
     return sif
 
 
+def equal_weights(embedding: Embedding, weight: float) -> Floats:
+    return np.broadcast_to(np.float32(weight), len(embedding) + 1)
+
+
+def idf(holding: Longs | Doubles, documents: int) -> Doubles:
+    """Inverse document frequency, smoothed so that a token that every document holds still counts."""
+    return np.log((1 + documents) / (1 + holding)) + 1
+
+
 def missing_counts(feature: str, counts: str = "counts") -> Invalid:
     message = f"{feature} needs {counts}, which this imported version lacks. Leave it out, or use a trained version."
     return Invalid("missing_counts", message)
 
 
-@dataclass(frozen=True, eq=False)
-class Bag:
-    """The distinct tokens of one text that have a vector, and those that have none."""
+class Pooled(NamedTuple):
+    """A text's vector, and what went into it."""
 
-    tokens: list[str]
-    rows: Longs
-    """-1 for a token whose vector is built from subwords."""
-    repeats: Floats
-    vectors: Floats
+    vector: Floats
+    """Σ w·v / Σ |w| over every occurrence of a token that has a vector. Zero if none has weight."""
+    tokens: int
+    """How many such occurrences there are."""
+    rows: list[int]
+    composed: list[str]
     unknown: list[str]
 
-    @property
-    def composed(self) -> list[str]:
-        return [self.tokens[place] for place in np.flatnonzero(self.rows < 0)]
 
-    def mean(self, weights: Floats) -> Floats:
-        """Σ w·v / Σ |w| over every occurrence, given a weight for each of `tokens`. Zero if no token has weight."""
-        shares = weights * self.repeats
-        mean: Floats = shares / (np.abs(shares).sum() or 1) @ self.vectors
-        return mean
+class Pooler:
+    """Turns the texts of one batch into vectors, looking each distinct token up once."""
 
+    def __init__(self, embedding: Embedding, weights: Callable[[], Floats], own: Mapping[str, float] | None) -> None:
+        """`weights` gives an array as `key_weights` does, if a text needs it. `own` overrides it for some tokens."""
+        self._embedding = embedding
+        self._weights = weights
+        self._own = _respelt(embedding, own) if own else {}
+        self._seen: dict[str, tuple[int, float]] = {}
 
-def bag_of(embedding: Embedding, tokens: Iterable[str]) -> Bag:
-    rows: list[int] = []
-    known, repeats, unknown, composed = [], [], [], {}
-    for token, count in Counter(tokens).items():
-        if (row := embedding.row(token)) is None:
-            if (vector := embedding.compose(token)) is None:
+    def check(self) -> None:
+        """Refuse now, and not for each text, a weighting that the model lacks the counts for."""
+        self._weights()
+
+    def pool(self, counts: Mapping[str, int]) -> Pooled:
+        """The vector of a text that has each token so many times."""
+        embedding, seen = self._embedding, self._seen
+        rows, shares, composed, unknown = [], [], [], []
+        composed_sum, total_weight, occurrences = np.zeros(embedding.dim), 0.0, 0
+        for token, count in counts.items():
+            row, weight = seen.get(token) or self._look_up(token)
+            if row >= 0:
+                rows.append(row)
+                shares.append(weight * count)
+            elif (built := embedding.compose(token)) is not None:
+                composed.append(token)
+                composed_sum += np.float64(weight * count) * built
+            else:
                 unknown.append(token)
                 continue
-            row, composed[len(rows)] = -1, vector
-        known.append(token)
-        rows.append(row)
-        repeats.append(count)
-    found = np.array(rows, np.int64)
-    vectors = embedding.vectors[found]
-    for place, vector in composed.items():
-        vectors[place] = vector
-    return Bag(known, found, np.array(repeats, np.float32), vectors, unknown)
+            total_weight += abs(weight) * count
+            occurrences += count
+        total_weight = total_weight or 1
+        vector = (composed_sum / total_weight).astype(np.float32)
+        fractions = (np.array(shares) / total_weight).astype(np.float32)
+        step = max(1, _BLOCK_NUMBERS // embedding.dim)
+        for start in range(0, len(rows), step):
+            vector += fractions[start : start + step] @ embedding.vectors.take(rows[start : start + step], axis=0)
+        return Pooled(vector, occurrences, rows, composed, unknown)
+
+    def _look_up(self, token: str) -> tuple[int, float]:
+        """A token's row, or -1, and its weight."""
+        stop_if_abandoned()
+        row = -1 if (found := self._embedding.row(token)) is None else found
+        weight: float = self._weights().item(row)
+        if self._own:
+            weight = self._own.get(token, weight if row < 0 else self._own.get(self._embedding.keys[row], weight))
+        if len(self._seen) >= _REMEMBERED_TOKENS:
+            self._seen.clear()
+        self._seen[token] = row, weight
+        return row, weight
 
 
-def text_vectors(bags: Sequence[Bag], weights: Floats) -> Floats:
-    """(texts, dim), given (size + 1,) weights as from `key_weights`. A text with no known token is a zero row."""
-    return np.stack([bag.mean(weights[bag.rows]) for bag in bags])
+def _respelt(embedding: Embedding, weights: Mapping[str, float]) -> dict[str, float]:
+    """A caller's weights under the spellings that the tokenizer gives too. One that is so spelt already comes first."""
+    respelt = {}
+    for token, weight in weights.items():
+        stop_if_abandoned()
+        row = embedding.row(token)
+        respelt[next(embedding.tokenizer.spellings(token), token) if row is None else embedding.keys[row]] = weight
+    respelt.update(weights)
+    return respelt

@@ -1,25 +1,24 @@
-"""Single queries that arrive together are searched as one batch, which takes far less time for each."""
+"""Single queries that arrive together are answered as one batch, which takes far less time for each."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from app.routes.queries.rankings import Outcome
-
 Query = TypeVar("Query")
+Outcome = TypeVar("Outcome")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Batch:
     queries: list[Any] = field(default_factory=list)
-    outcomes: list[Outcome] | None = None
+    outcomes: list[Any] | None = None
 
 
 _open: dict[Hashable, _Batch] = {}
 
 
-async def gathered(kind: Hashable, query: Query, answer: Callable[[Sequence[Query]], list[Outcome]]) -> Outcome:
+async def gathered(kind: Hashable, query: Query, answer: Callable[[Sequence[Query]], Iterable[Outcome]]) -> Outcome:
     """Waits for one turn of the event loop, and no longer. Every caller of one `kind` has the same `answer`."""
     batch = _open.setdefault(kind, _Batch())
     place = len(batch.queries)
@@ -30,5 +29,6 @@ async def gathered(kind: Hashable, query: Query, answer: Callable[[Sequence[Quer
         if _open.get(kind) is batch:
             del _open[kind]
     if batch.outcomes is None:  # the first to wake does the work
-        batch.outcomes = answer(batch.queries)
-    return batch.outcomes[place]
+        batch.outcomes = list(answer(batch.queries))
+    outcome: Outcome = batch.outcomes[place]
+    return outcome

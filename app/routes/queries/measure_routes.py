@@ -1,15 +1,14 @@
 """/similarity, /vectors, /embed and /odd-one-out, singly and in batches, and /vocabulary."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from itertools import zip_longest
+from typing import Annotated
 
-import numpy as np
 from fastapi import Query, Request, Response
 
 from app.routes.dependencies import RefPath
-from app.routes.queries import measures, replies
-from app.routes.queries.lookup import key_weights
+from app.routes.queries import rendering, replies
+from app.routes.queries.rendering import checked
 from app.routes.queries.replies import Batch
 from app.routes.queries.requests import (
     EmbedBatch,
@@ -21,11 +20,11 @@ from app.routes.queries.requests import (
     VectorsBatch,
     VectorsCall,
     VocabularyCall,
+    few,
+    short,
 )
-from app.routes.queries.running import as_batch, each, is_short, query_router, reply, version_of
-from core.embedding import Embedding
-
-Question = TypeVar("Question")
+from app.routes.queries.route import query_router, version_of
+from app.routes.queries.running import Fields, Listing, reply
 
 router = query_router()
 
@@ -34,8 +33,8 @@ router = query_router()
 async def similarity(request: Request, ref: RefPath, call: Annotated[SimilarityCall, Query()]) -> Response:
     """The cosine of two keys, sets of keys or texts."""
     version = await version_of(request, ref)
-    answer = partial(measures.similarity, version.embedding, call.weighting, call)
-    return await reply(version, answer, light=is_short(request))
+    found = version.similarities([call], call.weighting)
+    return await reply(request, version, lambda: rendering.cosine(checked(next(found))), call.is_short)
 
 
 @router.get("/vectors", response_model=replies.VectorsReply)
@@ -43,10 +42,11 @@ async def vectors(request: Request, ref: RefPath, call: Annotated[VectorsCall, Q
     """The vectors of some keys, as exports have them."""
     version = await version_of(request, ref, len(call.key))
 
-    def answer() -> dict[str, Any]:
-        return {"results": [measures.key_vector(version.embedding, call.normalize, key) for key in call.key]}
+    def answer() -> Listing:
+        found = [checked(outcome) for outcome in version.vectors(call.key, call.normalize)]
+        return Listing({}, "results", map(partial(rendering.key_vector, call.encoding_format), found))
 
-    return await reply(version, answer, light=is_short(request))
+    return await reply(request, version, answer, few(call.key))
 
 
 @router.get("/embed", response_model=replies.TextVectorReply)
@@ -54,66 +54,66 @@ async def embed(request: Request, ref: RefPath, call: Annotated[EmbedCall, Query
     """A text's vector: the weighted mean of its tokens' vectors."""
     version = await version_of(request, ref)
 
-    def answer() -> dict[str, Any]:
-        weights = key_weights(version.embedding, call.weighting)
-        return measures.text_vector(version.embedding, weights, {}, call.normalize, call.text)
+    def answer() -> Fields:
+        (found,) = version.embed([call.text], version.pooler(call.weighting), call.normalize)
+        return rendering.text_vector(call.encoding_format, checked(found))
 
-    return await reply(version, answer)
+    return await reply(request, version, answer, short([call.text], call.weighting))
 
 
 @router.get("/odd-one-out", response_model=replies.OddOneOutReply)
 async def odd_one_out(request: Request, ref: RefPath, call: Annotated[OddOneOutCall, Query()]) -> Response:
     """The key that fits least with the others."""
     version = await version_of(request, ref)
-    return await reply(version, partial(measures.odd_one_out, version.embedding, call.key), light=is_short(request))
+    found = version.odd_ones_out([call.key])
+    return await reply(request, version, lambda: rendering.odd_one_out(checked(next(found))), few(call.key))
 
 
 @router.get("/vocabulary", response_model=replies.VocabularyPage)
 async def vocabulary(request: Request, ref: RefPath, call: Annotated[VocabularyCall, Query()]) -> Response:
     """The keys, most frequent first."""
     version = await version_of(request, ref)
-    return await reply(version, partial(measures.vocabulary, version.embedding, call))
+
+    def answer() -> Fields:
+        page = version.vocabulary(call.prefix, call.cursor or 0, call.limit)
+        data = [{"key": key, "count": count} for key, count in zip_longest(page.keys, page.counts or ())]
+        return {"data": data, "next": None if page.next is None else str(page.next)}
+
+    return await reply(request, version, answer)
 
 
 @router.post("/similarity", response_model=Batch[replies.Similarity])
-async def similarity_batch(request: Request, ref: RefPath, batch: SimilarityBatch) -> Response:
+async def similarity_batch(request: Request, ref: RefPath, body: SimilarityBatch) -> Response:
     """The cosine of each pair. A query that fails gets an error in its place."""
-    return await _each(request, ref, batch.queries, lambda model: partial(measures.similarity, model, batch.weighting))
+    version = await version_of(request, ref, len(body.queries))
+    found = version.similarities(body.queries, body.weighting)
+    return await reply(request, version, lambda: rendering.batch(version, found, rendering.cosine))
 
 
 @router.post("/vectors", response_model=Batch[replies.KeyVector])
-async def vectors_batch(request: Request, ref: RefPath, batch: VectorsBatch) -> Response:
+async def vectors_batch(request: Request, ref: RefPath, body: VectorsBatch) -> Response:
     """The vector of each key. An unknown key gets an error in its place."""
-    return await _each(request, ref, batch.keys, lambda model: partial(measures.key_vector, model, batch.normalize))
+    version = await version_of(request, ref, len(body.keys))
+    found, render = version.vectors(body.keys, body.normalize), partial(rendering.key_vector, body.encoding_format)
+    return await reply(request, version, lambda: rendering.batch(version, found, render))
 
 
 @router.post("/embed", response_model=Batch[replies.TextVector])
-async def embed_batch(request: Request, ref: RefPath, batch: EmbedBatch) -> Response:
+async def embed_batch(request: Request, ref: RefPath, body: EmbedBatch) -> Response:
     """The vector of each text. A text with no known token gets an error in its place."""
+    version = await version_of(request, ref, len(body.texts))
 
-    def prepare(embedding: Embedding) -> Callable[[str], dict[str, Any]]:
-        if batch.default_weight is None:
-            weights = key_weights(embedding, batch.weighting)
-        else:
-            weights = np.broadcast_to(np.float32(batch.default_weight), len(embedding) + 1)
-        own = measures.own_weights(embedding, batch.weights)
-        return partial(measures.text_vector, embedding, weights, own, batch.normalize)
+    def answer() -> Listing:
+        pooler = version.pooler(body.weighting, body.weights, body.default_weight)
+        found = version.embed(body.texts, pooler, body.normalize)
+        return rendering.batch(version, found, partial(rendering.text_vector, body.encoding_format))
 
-    return await _each(request, ref, batch.texts, prepare)
+    return await reply(request, version, answer)
 
 
 @router.post("/odd-one-out", response_model=Batch[replies.OddOneOut])
-async def odd_one_out_batch(request: Request, ref: RefPath, batch: OddOneOutBatch) -> Response:
+async def odd_one_out_batch(request: Request, ref: RefPath, body: OddOneOutBatch) -> Response:
     """The key that fits least in each set. A query that fails gets an error in its place."""
-    sets = [query.keys for query in batch.queries]
-    return await _each(request, ref, sets, lambda embedding: partial(measures.odd_one_out, embedding))
-
-
-async def _each(
-    request: Request,
-    ref: str,
-    queries: Sequence[Question],
-    prepare: Callable[[Embedding], Callable[[Question], dict[str, Any]]],
-) -> Response:
-    version = await version_of(request, ref, len(queries))
-    return await reply(version, lambda: as_batch(version.embedding, each(prepare(version.embedding), queries)))
+    version = await version_of(request, ref, len(body.queries))
+    found = version.odd_ones_out(query.keys for query in body.queries)
+    return await reply(request, version, lambda: rendering.batch(version, found, rendering.odd_one_out))

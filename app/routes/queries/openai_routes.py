@@ -1,22 +1,27 @@
 """/v1/embeddings, as OpenAI's clients call it."""
 
-from base64 import b64encode
-from typing import Any, Literal
+from collections.abc import Iterator
+from itertools import chain, starmap
+from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import StrictInt
 
 from app.errors import BadRequest, documented
-from app.routes.queries.lookup import Lookup, key_weights
+from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion
-from app.routes.queries.requests import Key, Text, TextOptions, example
-from app.routes.queries.running import reply, version_of
-from core.embedding import Embedding
-from core.errors import Invalid, NotFound, TooLarge
+from app.routes.queries.requests import VectorEncoding, example
+from app.routes.queries.route import query_router, version_of
+from app.routes.queries.running import Listing, reply, to_json
+from core.errors import EmbedloomError, Invalid
+from core.model import Model
 from core.schema import Schema
-from core.search.scan import unit
+from core.search.queries import Key, Text, TextOptions
+from core.search.results import TextVector
 
-router = APIRouter(tags=["queries"])
+router = query_router("/v1")
+
+_KEPT_BYTES = 1 << 25
 
 
 class EmbeddingsRequest(TextOptions):
@@ -26,7 +31,7 @@ class EmbeddingsRequest(TextOptions):
     """A ref: `wiki`, `wiki@3` or `wiki@ALIAS`."""
     input: Text | list[Text] | list[StrictInt] | list[list[StrictInt]]
     """Texts. Token ids are refused: they come from another model's vocabulary."""
-    encoding_format: Literal["float", "base64"] | None = None
+    encoding_format: VectorEncoding | None = None
     dimensions: int | None = None
     """If given, it must be the version's."""
     user: str | None = None
@@ -57,11 +62,13 @@ class EmbeddingsReply(FromVersion):
     usage: Usage
 
 
-@router.post("/v1/embeddings", response_model=EmbeddingsReply, responses=documented(BadRequest, NotFound, TooLarge))
+@router.post("/embeddings", response_model=EmbeddingsReply, responses=documented(BadRequest))
 async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
     """Text vectors for OpenAI's clients. A text with no known token fails the call; `/embed` fails only that text."""
     inputs = [body.input] if isinstance(body.input, str) else body.input
     texts = [text for text in inputs if isinstance(text, str)]
+    if not inputs:
+        raise BadRequest("empty_input", "`input` is an empty list. Send at least one text.")
     if len(texts) < len(inputs):
         message = (
             "`input` holds token ids, which mean nothing to this model. Send text. "
@@ -72,20 +79,27 @@ async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
     if body.dimensions not in (None, dim := version.embedding.dim):
         message = f"This version's vectors have {dim} dimensions and cannot be shortened. Leave `dimensions` out."
         raise BadRequest("wrong_dimension", message, dim=dim)
-    return await reply(version, lambda: _embed(version.embedding, body, texts))
+    return await reply(request, version, lambda: _embed(version, body, texts))
 
 
-def _embed(embedding: Embedding, body: EmbeddingsRequest, texts: list[str]) -> dict[str, Any]:
-    weights = key_weights(embedding, body.weighting)
-    data, tokens = [], 0
-    for index, text in enumerate(texts):
-        lookup = Lookup(embedding)
-        try:
-            bag = lookup.bag(text)
-        except Invalid as error:
-            raise Invalid(error.code, f"input[{index}]: {error.message}", index=index, **error.details) from error
-        vector = unit(bag.mean(weights[bag.rows]))
-        encoded = b64encode(vector.astype("<f4").tobytes()).decode() if body.encoding_format == "base64" else vector
-        data.append({"object": "embedding", "index": index, "embedding": encoded} | lookup.notes)
-        tokens += int(bag.repeats.sum())
-    return {"object": "list", "data": data, "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
+def _embed(model: Model, body: EmbeddingsRequest, texts: list[str]) -> Listing:
+    """Any text may fail the call, so all are tried before the reply begins. Those that do not fit are pooled again."""
+
+    def vectors(start: int) -> Iterator[tuple[int, TextVector]]:
+        for index, found in enumerate(model.embed(texts[start:], model.pooler(body.weighting), normalize=True), start):
+            if isinstance(found, EmbedloomError):
+                raise Invalid(found.code, f"input[{index}]: {found.message}", index=index, **found.details)
+            yield index, found
+
+    def entry(index: int, found: TextVector) -> bytes:
+        embedding = rendering.vector(found.vector, body.encoding_format)
+        return to_json({"object": "embedding", "index": index, "embedding": embedding} | rendering.notes(found.notes))
+
+    kept, size, tokens = [], 0, 0
+    for index, found in vectors(0):
+        tokens += found.tokens
+        if size < _KEPT_BYTES:
+            kept.append(entry(index, found))
+            size += len(kept[-1])
+    fields = {"object": "list", "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
+    return Listing(fields, "data", chain(kept, starmap(entry, vectors(len(kept)))))

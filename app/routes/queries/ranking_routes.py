@@ -1,15 +1,15 @@
 """/neighbors, /analogy and /contexts, singly and in batches."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from functools import cache
+from operator import attrgetter
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
 from app.routes.dependencies import RefPath
-from app.routes.queries import rankings
-from app.routes.queries.filters import allowed_keys, current_attributes
+from app.routes.queries import rendering
 from app.routes.queries.gathering import gathered
-from app.routes.queries.rankings import Outcome
 from app.routes.queries.replies import RankingBatch, RankingReply
 from app.routes.queries.requests import (
     AnalogyBatch,
@@ -18,91 +18,110 @@ from app.routes.queries.requests import (
     ContextsCall,
     NeighborsBatch,
     NeighborsCall,
-    RankingOptions,
+    RankingCall,
+    few,
 )
-from app.routes.queries.running import as_batch, as_single, is_short, query_router, reply, version_of
+from app.routes.queries.route import query_router, version_of
+from app.routes.queries.running import Fields, Listing, reply, with_fields
 from core.errors import TooLarge
-from core.search.scan import Mask
-from core.version import Version
+from core.model import Model, Outcomes
+from core.search.filters import unknown_attributes
+from core.search.queries import RankingOptions
+from core.search.results import Ranking
+from store.versions import Published
 
-Options = TypeVar("Options", bound=RankingOptions)
-Question = TypeVar("Question")
+Rank = Callable[[Model, Sequence[Any], Any], Outcomes[Ranking]]
+"""A method of the model that takes queries and their options."""
 
 router = query_router()
 
 _MOST_RESULTS = 1_000_000
-_LIGHT_K = 100
-_LIGHT_SCAN = 2_000_000  # numbers
+_QUICK_K = 100
+_QUICK_SCAN = 2_000_000  # numbers
 
 
 @router.get("/neighbors", response_model=RankingReply)
 async def neighbors(request: Request, ref: RefPath, call: Annotated[NeighborsCall, Query()]) -> Response:
     """The keys with the greatest cosine to a key, to several, to a vector or to a text."""
-    return await _rank(request, ref, rankings.neighbors, call, [call], scans=call.exact)
+    return await _single(request, ref, Model.neighbors, call)
 
 
 @router.get("/analogy", response_model=RankingReply)
 async def analogy(request: Request, ref: RefPath, call: Annotated[AnalogyCall, Query()]) -> Response:
     """a is to b as c is to what?"""
-    return await _rank(request, ref, rankings.analogies, call, [call], scans=call.exact or call.method == "mul")
+    return await _single(request, ref, Model.analogies, call)
 
 
 @router.get("/contexts", response_model=RankingReply)
 async def contexts(request: Request, ref: RefPath, call: Annotated[ContextsCall, Query()]) -> Response:
     """The keys most likely to occur with a key, by the model's own prediction. For items: bought together."""
-    return await _rank(request, ref, rankings.contexts, call, [call])
+    return await _single(request, ref, Model.contexts, call)
 
 
 @router.post("/neighbors", response_model=RankingBatch)
-async def neighbors_batch(request: Request, ref: RefPath, batch: NeighborsBatch) -> Response:
+async def neighbors_batch(request: Request, ref: RefPath, body: NeighborsBatch) -> Response:
     """Neighbours for each query. A query that fails gets an error in its place."""
-    return await _rank(request, ref, rankings.neighbors, batch, batch.queries)
+    return await _batch(request, ref, Model.neighbors, body.queries, body)
 
 
 @router.post("/analogy", response_model=RankingBatch)
-async def analogy_batch(request: Request, ref: RefPath, batch: AnalogyBatch) -> Response:
+async def analogy_batch(request: Request, ref: RefPath, body: AnalogyBatch) -> Response:
     """Answers for each analogy. A query that fails gets an error in its place."""
-    return await _rank(request, ref, rankings.analogies, batch, batch.queries)
+    return await _batch(request, ref, Model.analogies, body.queries, body)
 
 
 @router.post("/contexts", response_model=RankingBatch)
-async def contexts_batch(request: Request, ref: RefPath, batch: ContextsBatch) -> Response:
+async def contexts_batch(request: Request, ref: RefPath, body: ContextsBatch) -> Response:
     """Contexts for each key or basket. A query that fails gets an error in its place."""
-    return await _rank(request, ref, rankings.contexts, batch, batch.queries)
+    return await _batch(request, ref, Model.contexts, body.queries, body)
 
 
-async def _rank(
-    request: Request,
-    ref: str,
-    rank: Callable[[Version, Options, Sequence[Question], Mask | None], list[Outcome]],
-    options: Options,
-    queries: Sequence[Question],
-    scans: bool = True,
-) -> Response:
-    version = await version_of(request, ref, len(queries))
-    embedding = version.embedding
-    _check_size(options.k, len(queries) * min(options.k, len(embedding)), request.app.state.settings.max_k)
-    attributes = await current_attributes(request.app.state, version) if options.where else None
-    shape = as_batch if request.scope["method"] == "POST" else as_single
+async def _single(request: Request, ref: str, rank: Rank, call: RankingCall) -> Response:
+    version = await version_of(request, ref, attributes=bool(call.where or call.include))
+    _check_size(request, version, call.k, 1)
+    quick, outcome = _is_quick(version, call), None
+    if quick and not call.filtered:
+        kind = version, rank, _options_of(type(call))(call)
+        outcome = await gathered(kind, call, lambda together: rank(version, together, call))
 
-    def answer() -> dict[str, Any]:
-        body = shape(embedding, rank(version, options, queries, allowed_keys(embedding, options, attributes)))
-        if attributes and (unknown := [name for name in options.where or () if name not in attributes.columns]):
-            body["unknown_attributes"] = unknown
-        return body
+    def answer() -> Fields | Listing:
+        found = rendering.checked(outcome or next(rank(version, [call], call)))
+        return with_fields(_unknown_attributes(version, call), rendering.ranking(found))
 
-    indexed = not scans and not options.filtered and version.index.serves(_LIGHT_K, len(embedding))
-    light = is_short(request) and options.k <= _LIGHT_K and (indexed or embedding.vectors.size <= _LIGHT_SCAN)
-    if light and not options.filtered:
-        kind = version, rank, options.k, options.min_score, scans, getattr(options, "method", None)
-        outcome = await gathered(kind, queries[0], lambda together: rank(version, options, together, None))
-        return await reply(version, lambda: as_single(embedding, [outcome]), light=True)
-    return await reply(version, answer, light=light)
+    return await reply(request, version, answer, quick)
 
 
-def _check_size(k: int, results: int, max_k: int) -> None:
-    if k > max_k:
+async def _batch(request: Request, ref: str, rank: Rank, queries: Sequence[Any], options: RankingOptions) -> Response:
+    attributes = bool(options.where or options.include or any(query.where for query in queries))
+    version = await version_of(request, ref, len(queries), attributes)
+    _check_size(request, version, options.k, len(queries))
+    data = rendering.batch(version, rank(version, queries, options), rendering.ranking)
+    return await reply(request, version, lambda: with_fields(_unknown_attributes(version, options), data))
+
+
+def _is_quick(version: Published, call: RankingCall) -> bool:
+    if not call.is_short or call.k > _QUICK_K or call.where or not few(call.exclude + (call.among or ())):
+        return False
+    indexed = not call.scans and not call.filtered and version.index.serves(_QUICK_K, len(version.embedding))
+    return indexed or version.embedding.vectors.size <= _QUICK_SCAN
+
+
+@cache
+def _options_of(call: type[RankingCall]) -> Callable[[RankingCall], tuple[Any, ...]]:
+    """Gets a call's options, which calls must share to be answered as one batch."""
+    bases = [base for base in call.__bases__ if issubclass(base, RankingOptions)]
+    return attrgetter(*{name for base in bases for name in base.model_fields})
+
+
+def _unknown_attributes(version: Published, options: RankingOptions) -> Fields:
+    names = [*(options.where or ()), *options.include]
+    unknown = names and unknown_attributes(version.attributes, names)
+    return {"unknown_attributes": unknown} if unknown else {}
+
+
+def _check_size(request: Request, version: Published, k: int, queries: int) -> None:
+    if k > (max_k := request.app.state.settings.max_k):
         raise TooLarge("k_too_large", f"k may be at most {max_k:,}. Lower it, or raise EMBEDLOOM_MAX_K.", limit=max_k)
-    if results > max(_MOST_RESULTS, max_k):
+    if (results := queries * min(k, len(version.embedding))) > max(_MOST_RESULTS, max_k):
         message = f"The batch asks for {results:,} results and the limit is {_MOST_RESULTS:,}. Split it, or lower k."
         raise TooLarge("batch_too_large", message, limit=_MOST_RESULTS)

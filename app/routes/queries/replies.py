@@ -1,4 +1,4 @@
-"""The shapes of the replies, for the OpenAPI document. Routes build them as plain dicts, which is much faster."""
+"""The shapes of the replies, for the OpenAPI document. `rendering` builds them as plain dicts, which is much faster."""
 
 from typing import Generic, TypeVar
 
@@ -6,6 +6,7 @@ from pydantic import Field
 
 from app.errors import ErrorReply
 from core.schema import Schema
+from core.search.attributes import Value
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ class Notes(Schema):
 
 class FilterNotes(Schema):
     unknown_attributes: tuple[str, ...] = ()
-    """Names in `where` that no key of this version has."""
+    """Names in `where` or `include` that no key of this version has."""
 
 
 class Scored(Schema):
@@ -39,14 +40,19 @@ class Scored(Schema):
     score: float = Field(examples=[0.74])
 
 
-class Ranking(Notes):
-    results: list[Scored]
+class Hit(Scored):
+    attributes: dict[str, Value] = Field({})
+    """With `include`, those of its attributes that the key has."""
+
+
+class Ranking(Notes, FilterNotes):
+    results: list[Hit]
     """Best first."""
     sense: int | None = None
     """The sense of `key` that was used."""
 
 
-class RankingReply(Ranking, FilterNotes, FromVersion):
+class RankingReply(Ranking, FromVersion):
     pass
 
 
@@ -67,7 +73,8 @@ class SimilarityReply(Similarity, FromVersion):
 
 class KeyVector(Notes):
     key: str = Field(examples=["cat"])
-    vector: list[float] = Field(examples=[[0.12, -0.4, 0.03]])
+    vector: list[float] | str = Field(examples=[[0.12, -0.4, 0.03]])
+    """Numbers, or base64 if `encoding_format` asks for it."""
 
 
 class VectorsReply(FromVersion):
@@ -75,7 +82,8 @@ class VectorsReply(FromVersion):
 
 
 class TextVector(Notes):
-    vector: list[float] = Field(examples=[[0.12, -0.4, 0.03]])
+    vector: list[float] | str = Field(examples=[[0.12, -0.4, 0.03]])
+    """Numbers, or base64 if `encoding_format` asks for it."""
 
 
 class TextVectorReply(TextVector, FromVersion):

@@ -1,88 +1,75 @@
-"""What a query may say. A single call is one query and its options in the URL; a batch has them in its body."""
+"""The model's queries as HTTP carries them. A call is one query and its options in a URL; a batch is a JSON body."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, Json
+from pydantic import ConfigDict, Field, Json, PlainValidator
 
 from app.routes.pages import Limit, NumberCursor
+from core.arrays import Floats
 from core.schema import Schema
-from core.search.analogy import Method
 from core.search.attributes import Where
+from core.search.queries import (
+    AnalogyOptions,
+    AnalogyQuery,
+    ContextsQuery,
+    Key,
+    KeyList,
+    NeighborsOptions,
+    NeighborsQuery,
+    RankingOptions,
+    RankingQuery,
+    SimilarityQuery,
+    Text,
+    TextOptions,
+    Weight,
+    as_tuple,
+    parse_vector,
+)
 from core.search.texts import Weighting
 
-MOST_TERMS = 1000
+VectorEncoding = Literal["float", "base64"]
 
-Key = Annotated[str, Field(max_length=10_000)]
-Keys = Annotated[tuple[Key, ...], Field(max_length=MOST_TERMS)]
-Text = Annotated[str, Field(max_length=1_000_000)]
-Sense = Annotated[int, Field(ge=0, le=1000)]
-Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
+_FEW_KEYS = 16
+_FEW_CHARACTERS = 256
 
 
 def example(**body: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})
 
 
-class Term(Schema):
-    key: Key
-    weight: Weight = 1
-    sense: Sense | None = None
-    context: Text | None = None
+def few(keys: tuple[str, ...]) -> bool:
+    """Whether their vectors are quick to find, even from subwords."""
+    return len(keys) <= _FEW_KEYS and sum(map(len, keys)) <= _FEW_CHARACTERS
 
 
-Terms = Annotated[tuple[Key | Term, ...], Field(max_length=MOST_TERMS)]
+def short(texts: Iterable[str | None], weighting: Weighting) -> bool:
+    """Whether their vectors are quick to find. Other scripts may load a dictionary, and other weightings a table."""
+    joined = "".join(filter(None, texts))
+    return not joined or (len(joined) <= _FEW_CHARACTERS and joined.isascii() and weighting == "mean")
 
 
-class RankingOptions(Schema):
-    k: int = Field(10, ge=1)
-    """How many results."""
-    among: tuple[Key, ...] | None = None
-    """Only these keys may be results. Those that the version lacks are passed over."""
-    exclude: tuple[Key, ...] = ()
-    """These keys are never results."""
-    where: Where | None = None
-    """Conditions on the model's attributes, all of which must hold."""
-    min_count: int | None = Field(None, ge=0, le=2**62)
-    """Only keys that the corpus has so many times."""
-    min_score: float | None = Field(None, ge=-1e30, le=1e30)
+class RankingCall(RankingOptions, RankingQuery):
+    """A query that is its own options."""
 
-    @property
-    def filtered(self) -> bool:
-        return self.among is not None or bool(self.exclude or self.where or self.min_count)
-
-
-class _WhereInUrl(Schema):
     where: Json[Where] | None = None
     """Conditions on the model's attributes, as JSON."""
 
-
-class TextOptions(Schema):
-    weighting: Weighting = "mean"
-    """How much each token of a text counts."""
-
-
-class NeighborsQuery(Schema):
-    """The unit vectors of all that is given are summed."""
-
-    key: Key | Keys = Field((), examples=["king"])
-    sense: Sense | None = None
-    """One of the key's senses, by id."""
-    context: Text | None = None
-    """A text that picks one of the key's senses."""
-    positive: Terms = ()
-    negative: Terms = ()
-    vector: tuple[float, ...] | None = None
-    text: Text | None = None
+    @property
+    def is_short(self) -> bool:
+        """Whether the vectors of the query's words are quick to find."""
+        return False
 
 
-class NeighborsOptions(RankingOptions, TextOptions):
-    exact: bool = False
-    """Scan every key instead of using the index."""
+class NeighborsCall(RankingCall, NeighborsOptions, NeighborsQuery):
+    positive: KeyList = ()
+    negative: KeyList = ()
+    vector: Annotated[Floats, PlainValidator(parse_vector, json_schema_input_type=list[float])] | None = None
 
-
-class NeighborsCall(_WhereInUrl, NeighborsOptions, NeighborsQuery):
-    positive: Keys = ()
-    negative: Keys = ()
+    @property
+    def is_short(self) -> bool:
+        keys = as_tuple(self.key) + self.positive + self.negative
+        return few(keys) and self.context is None and (self.text is None or short([self.text], self.weighting))
 
 
 class NeighborsBatch(NeighborsOptions):
@@ -94,23 +81,10 @@ class NeighborsBatch(NeighborsOptions):
     queries: list[NeighborsQuery]
 
 
-class AnalogyQuery(Schema):
-    """a is to b as c is to what?"""
-
-    a: Key = Field(examples=["man"])
-    b: Key = Field(examples=["king"])
-    c: Key = Field(examples=["woman"])
-
-
-class AnalogyOptions(RankingOptions):
-    method: Method = "add"
-    """3CosAdd, or 3CosMul, which always scans every key."""
-    exact: bool = False
-    """Scan every key instead of using the index."""
-
-
-class AnalogyCall(_WhereInUrl, AnalogyOptions, AnalogyQuery):
-    pass
+class AnalogyCall(RankingCall, AnalogyOptions, AnalogyQuery):
+    @property
+    def is_short(self) -> bool:
+        return few((self.a, self.b, self.c))
 
 
 class AnalogyBatch(AnalogyOptions):
@@ -119,13 +93,10 @@ class AnalogyBatch(AnalogyOptions):
     queries: list[AnalogyQuery]
 
 
-class ContextsQuery(Schema):
-    key: Key | Keys = Field(examples=["coffee"])
-    """Several keys stand for a basket."""
-
-
-class ContextsCall(_WhereInUrl, RankingOptions, ContextsQuery):
-    pass
+class ContextsCall(RankingCall, ContextsQuery):
+    @property
+    def is_short(self) -> bool:
+        return few(as_tuple(self.key))
 
 
 class ContextsBatch(RankingOptions):
@@ -134,21 +105,11 @@ class ContextsBatch(RankingOptions):
     queries: list[ContextsQuery]
 
 
-class SimilarityQuery(Schema):
-    """Each side is a key, a set of keys, or a text. One key may come with a sense, or a context that picks one."""
-
-    a: Key | Keys = Field((), examples=["cat"])
-    a_text: Text | None = None
-    a_sense: Sense | None = None
-    a_context: Text | None = None
-    b: Key | Keys = Field((), examples=["dog"])
-    b_text: Text | None = None
-    b_sense: Sense | None = None
-    b_context: Text | None = None
-
-
 class SimilarityCall(TextOptions, SimilarityQuery):
-    pass
+    @property
+    def is_short(self) -> bool:
+        plain = self.a_context is None and self.b_context is None
+        return plain and few(as_tuple(self.a) + as_tuple(self.b)) and short([self.a_text, self.b_text], self.weighting)
 
 
 class SimilarityBatch(TextOptions):
@@ -160,10 +121,12 @@ class SimilarityBatch(TextOptions):
 class VectorOptions(Schema):
     normalize: bool = False
     """Scale to length 1."""
+    encoding_format: VectorEncoding = "float"
+    """With `base64`, a vector is the base64 of its little-endian float32."""
 
 
 class VectorsCall(VectorOptions):
-    key: Keys = Field(examples=[["cat", "dog"]])
+    key: KeyList = Field(examples=[["cat", "dog"]])
 
 
 class VectorsBatch(VectorOptions):
@@ -187,11 +150,11 @@ class EmbedBatch(TextOptions, VectorOptions):
 
 
 class OddOneOutCall(Schema):
-    key: Keys = Field(examples=[["bread", "butter", "king"]])
+    key: KeyList = Field(examples=[["bread", "butter", "king"]])
 
 
 class OddOneOutQuery(Schema):
-    keys: Keys
+    keys: KeyList
 
 
 class OddOneOutBatch(Schema):

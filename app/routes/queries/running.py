@@ -1,36 +1,57 @@
-"""How a query is run: light work on the event loop, all else on a thread, and the reply straight to JSON."""
+"""Where a query is worked out, and how its reply is sent.
+
+Quick work stays on the event loop. All else takes turns on threads, a piece of the reply at a time, so that a reply of
+any length needs little memory, and work stops when its caller hangs up.
+"""
 
 import asyncio
 import gc
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
 
 import orjson
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import Request, Response
+from starlette.types import Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
-from app.errors import documented
-from app.routes.queries.lookup import UnknownKey, explained
-from app.routes.queries.rankings import Outcome
-from app.routes.queries.shortcut import QueryRoute
-from core.embedding import Embedding
-from core.errors import EmbedloomError, NotFound, TooLarge
+from core.limits import usable_cores
+from core.search import interruption
+from core.search.lookup import UnknownKey
 from store.versions import Published
 
-Query = TypeVar("Query")
+Fields = dict[str, Any]
 
-_SHORT_URL = 256  # bytes of the query string
-_EXPLAINED_PER_BATCH = 20
+_JSON = "application/json"
+_PIECE_BYTES = 1 << 20
+_SMALL_BODY_BYTES = 1 << 14
+_HUNG_UP = 499  # nginx's status for it, which only the log and the metrics see
 
-# Apart from asyncio's own threads, so that long scans never hold up a model's load or the registry_cache.
-_threads = ThreadPoolExecutor(16, "query")
+# Apart from asyncio's own threads, which load models; and apart from each other, so that batches hold up no small call.
+_small_calls = ThreadPoolExecutor(16, "query")
+_large_calls = ThreadPoolExecutor(min(16, max(4, usable_cores())), "batch")
+
+
+@dataclass(slots=True)
+class Listing:
+    """A JSON object whose last field is a list that is made while it is sent."""
+
+    fields: Fields
+    name: str
+    entries: Iterable["Fields | Listing | bytes"]
+    """Bytes are JSON already."""
+
+
+Answer = Callable[[], Fields | Listing]
+"""Works out all of a reply but its model and version."""
 
 
 @asynccontextmanager
-async def sharing_fairly(app: FastAPI) -> AsyncIterator[None]:
+async def sharing_fairly() -> AsyncIterator[None]:
     """Keep the event loop quick beside long queries."""
     sys.setswitchinterval(0.0002)  # by default a thread keeps the GIL for 5 ms, and a request needs it many times
     gc.freeze()  # a large batch sets off a full collection, which would walk every imported module
@@ -38,58 +59,93 @@ async def sharing_fairly(app: FastAPI) -> AsyncIterator[None]:
         yield
 
 
-def query_router() -> APIRouter:
-    responses = documented(NotFound, TooLarge)
-    return APIRouter(prefix="/v1/models/{ref}", tags=["queries"], responses=responses, route_class=QueryRoute)
-
-
-async def version_of(request: Request, ref: str, queries: int = 1) -> Published:
-    """The version that a call of so many queries is to be answered from."""
-    state = request.app.state
-    if queries > 1 and queries > (limit := state.settings.max_batch):
-        message = (
-            f"The batch has {queries:,} queries and the limit is {limit:,}. Split it, or raise EMBEDLOOM_MAX_BATCH."
-        )
-        raise TooLarge("batch_too_large", message, limit=limit)
-    version: Published = await state.models.get(ref)
-    return version
-
-
-def is_short(request: Request) -> bool:
-    """Whether the call names only a few keys, and no text to be tokenized."""
-    url = request.scope["query_string"]
-    return request.scope["method"] == "GET" and len(url) <= _SHORT_URL and b"text=" not in url
-
-
-async def reply(version: Published, answer: Callable[[], dict[str, Any]], *, light: bool = False) -> Response:
-    def run() -> Response:
-        body = {"model": version.model, "version": version.number} | answer()
-        return Response(orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
-
+async def reply(request: Request, version: Published, answer: Answer, quick: bool = False) -> Response:
+    """`quick` promises that the answer takes about a millisecond at most."""
+    if not quick:
+        return _ReplyFromThreads(version, answer, _is_small(request))
     try:
-        return run() if light else await asyncio.get_running_loop().run_in_executor(_threads, run)
+        return Response(b"".join(_encoded(_from(version, answer()))), media_type=_JSON)
     except UnknownKey as error:
-        await asyncio.get_running_loop().run_in_executor(_threads, explained, version.embedding, error)
+        await asyncio.get_running_loop().run_in_executor(_small_calls, version.add_suggestions, error)
         raise
 
 
-def each(answer: Callable[[Query], dict[str, Any]], queries: Iterable[Query]) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    for query in queries:
+def with_fields(fields: Fields, body: Fields | Listing) -> Fields | Listing:
+    return fields | body if isinstance(body, dict) else Listing(fields | body.fields, body.name, body.entries)
+
+
+def to_json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _is_small(request: Request) -> bool:
+    return request.method != "POST" or 0 < int(request.headers.get("content-length", 0)) <= _SMALL_BODY_BYTES
+
+
+def _from(version: Published, body: Fields | Listing) -> Fields | Listing:
+    return with_fields({"model": version.model, "version": version.number}, body)
+
+
+def _encoded(body: Fields | Listing | bytes) -> Iterator[bytes]:
+    if not isinstance(body, Listing):
+        yield body if isinstance(body, bytes) else to_json(body)
+        return
+    yield to_json(body.fields | {body.name: []}).removesuffix(b"]}")
+    for place, entry in enumerate(body.entries):
+        if place:
+            yield b","
+        yield from _encoded(entry)
+    yield b"]}"
+
+
+class _ReplyFromThreads(Response):
+    """An error in the first piece is the call's error. A reply of one piece has a Content-Length."""
+
+    def __init__(self, version: Published, answer: Answer, small: bool) -> None:
+        self._fragments = self._work(version, answer)
+        self._threads = _small_calls if small else _large_calls
+        self._abandoned = Event()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        loop = asyncio.get_running_loop()
+        listening = loop.create_task(self._listen(receive))
+        started = False
         try:
-            outcomes.append(answer(query))
-        except EmbedloomError as error:
-            outcomes.append(error.with_traceback(None))
-    return outcomes
+            piece, more = await loop.run_in_executor(self._threads, self._next_piece)
+            headers = [(b"content-type", _JSON.encode()), *([] if more else [(b"content-length", b"%d" % len(piece))])]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            started = True
+            while more:
+                await send({"type": "http.response.body", "body": piece, "more_body": True})
+                piece, more = await loop.run_in_executor(_large_calls, self._next_piece)
+            await send({"type": "http.response.body", "body": piece})
+        except interruption.Abandoned:
+            if not started:
+                await Response(status_code=_HUNG_UP)(scope, receive, send)
+        finally:
+            self._abandoned.set()  # this task may have been cancelled, with a thread still at work
+            listening.cancel()
 
+    async def _listen(self, receive: Receive) -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        self._abandoned.set()
 
-def as_batch(embedding: Embedding, outcomes: list[Outcome]) -> dict[str, Any]:
-    for error in [outcome for outcome in outcomes if isinstance(outcome, UnknownKey)][:_EXPLAINED_PER_BATCH]:
-        explained(embedding, error)
-    return {"data": [outcome if isinstance(outcome, dict) else {"error": outcome.as_json()} for outcome in outcomes]}
+    @staticmethod
+    def _work(version: Published, answer: Answer) -> Iterator[bytes]:
+        try:
+            yield from _encoded(_from(version, answer()))
+        except UnknownKey as error:
+            version.add_suggestions(error)
+            raise
 
-
-def as_single(embedding: Embedding, outcomes: list[Outcome]) -> dict[str, Any]:
-    if isinstance(outcomes[0], EmbedloomError):
-        raise outcomes[0]
-    return outcomes[0]
+    def _next_piece(self) -> tuple[bytes, bool]:
+        """The next megabyte or so of the reply, and whether there may be more."""
+        interruption.abandoned.set(self._abandoned)
+        interruption.stop_if_abandoned()
+        piece = bytearray()
+        for fragment in self._fragments:
+            piece += fragment
+            if len(piece) >= _PIECE_BYTES:
+                return bytes(piece), True
+        return bytes(piece), False

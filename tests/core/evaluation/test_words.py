@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from core.embedding import Embedding
 from core.errors import Invalid, TooLarge
@@ -14,7 +13,8 @@ from core.evaluation.comparison import compare
 from core.evaluation.tasks import Score
 from core.evaluation.words import Lexicon
 from core.limits import Limits
-from core.search.analogy import solve
+from core.model import Model
+from core.search.queries import AnalogyOptions, AnalogyQuery
 from core.senses.table import ContextSpace, Senses
 from core.text.reader import Reader
 from core.vocabulary import Keys
@@ -40,7 +40,7 @@ def rectangles(count, size=12, seed=1):
 
 
 def in_gensim(embedding):
-    vectors = KeyedVectors(embedding.dim)
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(embedding.dim)
     vectors.add_vectors(list(embedding.keys), embedding.vectors)
     return vectors
 
@@ -76,8 +76,9 @@ def test_answers_are_those_of_the_analogy_query(method, monkeypatch):
     vectors[5] = 0
     model = Embedding(Keys.of(map(str, range(700))), vectors)
     questions = random.integers(6, 30, size=(400, 3))
-    expected = solve(vectors, vectors[questions], 1, method, exclude=questions).rows[:, 0]
-    assert analogy_kernel.best_answers(questions, Lexicon(model, True), method).tolist() == expected.tolist()
+    queries = [AnalogyQuery(a=a, b=b, c=c) for a, b, c in questions.astype(str).tolist()]
+    expected = [int(found.keys[0]) for found in Model.of(model).analogies(queries, AnalogyOptions(k=1, method=method))]
+    assert analogy_kernel.best_answers(questions, Lexicon(model, True), method).tolist() == expected
 
 
 def test_knowing_one_easy_question_does_not_beat_knowing_four(scored):

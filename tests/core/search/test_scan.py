@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.search import analogy, scan
+from core.embedding import Embedding
+from core.model import Model
+from core.search import scan
+from core.search.queries import AnalogyOptions, AnalogyQuery
+from core.vocabulary import Keys
 from tests.vectors import clustered, directions, ranked
 
 
@@ -47,12 +50,12 @@ def test_lengths_whose_squares_leave_float32_still_have_cosines():
 @pytest.mark.parametrize("method", ["add", "mul"])
 def test_analogies_equal_gensims(method):
     vectors = clustered(500, 20)
-    peer = KeyedVectors(20)
+    peer = pytest.importorskip("gensim.models").KeyedVectors(20)
     peer.add_vectors([f"k{row}" for row in range(500)], vectors)
     ask = peer.most_similar if method == "add" else peer.most_similar_cosmul
-    questions = np.arange(90).reshape(30, 3)
-    hits = analogy.solve(vectors, vectors[questions], 5, method, questions)
-    for (a, b, c), rows, scores in zip(questions, *hits, strict=True):
-        keys, expected = zip(*ask([f"k{b}", f"k{c}"], [f"k{a}"], topn=5), strict=True)
-        assert tuple(f"k{row}" for row in rows) == keys
-        np.testing.assert_allclose(scores, expected, rtol=1e-4)
+    questions = [AnalogyQuery(a=f"k{a}", b=f"k{a + 1}", c=f"k{a + 2}") for a in range(0, 90, 3)]
+    model = Model.of(Embedding(Keys.of(peer.index_to_key), vectors))
+    for asked, found in zip(questions, model.analogies(questions, AnalogyOptions(k=5, method=method)), strict=True):
+        keys, expected = zip(*ask([asked.b, asked.c], [asked.a], topn=5), strict=True)
+        assert tuple(found.keys) == keys
+        np.testing.assert_allclose(found.scores, expected, rtol=1e-4)

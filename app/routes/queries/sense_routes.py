@@ -1,18 +1,18 @@
 """/senses and /disambiguate."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 from fastapi import Query, Request, Response
 from pydantic import Field
 
 from app.routes.dependencies import RefPath
-from app.routes.queries.lookup import row_of
+from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion, Scored
-from app.routes.queries.requests import Key, Text, example
-from app.routes.queries.running import query_router, reply, version_of
+from app.routes.queries.requests import example
+from app.routes.queries.route import query_router, version_of
+from app.routes.queries.running import Fields, reply
 from core.schema import Schema
-from core.senses import choice
+from core.search.queries import Key, Text
 
 router = query_router()
 
@@ -58,33 +58,20 @@ class Disambiguation(FromVersion):
 async def senses(request: Request, ref: RefPath, call: Annotated[SensesCall, Query()]) -> Response:
     """A key's meanings, each with its share, neighbours and examples."""
     version = await version_of(request, ref)
-    embedding = version.embedding
 
-    def answer() -> dict[str, Any]:
-        table, row = choice.require_senses(embedding), row_of(embedding, call.key)
-        vectors, where = choice.sense_vectors(embedding, row), table.of(row)
-        stored = [(float(table.shares[at]), table.examples(at)) for at in range(where.start, where.stop)]
-        hits = version.index.search(vectors, call.k, exclude=np.full((len(vectors), 1), row))
-        listed = []
-        for sense, (share, examples) in enumerate(stored or [(1.0, [])]):
-            nearest = zip(hits.rows[sense].tolist(), hits.scores[sense], strict=True)
-            neighbors = [{"key": embedding.keys[found], "score": score} for found, score in nearest if found >= 0]
-            listed.append({"id": sense, "share": share, "neighbors": neighbors, "examples": examples})
-        return {"key": embedding.keys[row], "senses": listed}
+    def answer() -> Fields:
+        found = version.senses(call.key, call.k)
+        listed = [
+            {"id": number, "share": share, "neighbors": rendering.scored(neighbors), "examples": examples}
+            for number, (share, neighbors, examples) in enumerate(found.senses)
+        ]
+        return {"key": found.key, "senses": listed}
 
-    return await reply(version, answer)
+    return await reply(request, version, answer)
 
 
 @router.post("/disambiguate", response_model=Disambiguation)
 async def disambiguate(request: Request, ref: RefPath, body: DisambiguateCall) -> Response:
     """The sense that a key has in a sentence, and that sense's vector."""
     version = await version_of(request, ref)
-    embedding = version.embedding
-
-    def answer() -> dict[str, Any]:
-        row = row_of(embedding, body.key)
-        sense, probabilities = choice.disambiguate(embedding, row, body.context)
-        vector = choice.sense_vector(embedding, row, sense)
-        return {"key": embedding.keys[row], "sense": sense, "vector": vector, "probabilities": probabilities}
-
-    return await reply(version, answer)
+    return await reply(request, version, lambda: version.disambiguate(body.key, body.context)._asdict())

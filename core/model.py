@@ -1,0 +1,229 @@
+"""The model object: an embedding that answers queries. Routes, evaluations, exports and diffs all ask it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import chain
+from typing import Self, TypeVar
+
+import numpy as np
+
+from core.arrays import Floats, Longs
+from core.embedding import Embedding
+from core.errors import EmbedloomError, Invalid
+from core.search.attributes import Attributes
+from core.search.contexts import Contexts
+from core.search.index import VectorIndex
+from core.search.interruption import stop_if_abandoned
+from core.search.lookup import SHOWN, Lookup, UnknownKey, no_direction
+from core.search.queries import (
+    AnalogyOptions,
+    AnalogyQuery,
+    ContextsQuery,
+    NeighborsOptions,
+    NeighborsQuery,
+    RankingOptions,
+    SimilarityQuery,
+)
+from core.search.rankers import AnalogyRanker, ContextRanker, NeighborRanker
+from core.search.results import (
+    Cosine,
+    Disambiguation,
+    KeySenses,
+    KeyVector,
+    Notes,
+    Ranking,
+    Sense,
+    TextVector,
+    VocabularyPage,
+)
+from core.search.scan import Hits, Mask, unit
+from core.search.spellings import Spellings
+from core.search.texts import Pooler, Weighting, equal_weights, key_weights
+from core.senses import choice
+
+Query = TypeVar("Query")
+Result = TypeVar("Result")
+Outcomes = Iterator[Result | EmbedloomError]
+"""For each query of a batch, in order, its result or its error. No work is done until they are asked for, so a caller
+may stream them or stop early. An error that concerns the whole batch is raised in place of the first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Safe to share between threads. `core.version.open_version` gives a stored one."""
+
+    embedding: Embedding
+    index: VectorIndex
+
+    @classmethod
+    def of(cls, embedding: Embedding) -> Self:
+        """A model in memory, whose searches are exact."""
+        return cls(embedding, VectorIndex(embedding.vectors))
+
+    @property
+    def attributes(self) -> Attributes:
+        """What `where` and `include` read. Only a published version has any; a batch keeps those that it began with."""
+        return Attributes(len(self.embedding))
+
+    # Batches of queries, by key.
+
+    def neighbors(self, queries: Iterable[NeighborsQuery], options: NeighborsOptions) -> Outcomes[Ranking]:
+        """The keys with the greatest cosine to each query."""
+        pooler = self.pooler(options.weighting)
+        yield from NeighborRanker(self.embedding, self.attributes, options, self.index, pooler).rank(queries)
+
+    def analogies(self, queries: Iterable[AnalogyQuery], options: AnalogyOptions) -> Outcomes[Ranking]:
+        """a is to b as c is to what?"""
+        yield from AnalogyRanker(self.embedding, self.attributes, options, self.index).rank(queries)
+
+    def contexts(self, queries: Iterable[ContextsQuery], options: RankingOptions) -> Outcomes[Ranking]:
+        """The keys most likely to occur with each key or basket."""
+        yield from ContextRanker(self.embedding, self.attributes, options, self._contexts).rank(queries)
+
+    def similarities(self, queries: Iterable[SimilarityQuery], weighting: Weighting = "mean") -> Outcomes[Cosine]:
+        """The cosine of each query's two sides."""
+        pooler = self.pooler(weighting)
+
+        def side(name: str, of_keys: list[Floats], text: str | None, lookup: Lookup) -> Floats:
+            if bool(of_keys) == (text is not None):
+                raise Invalid("invalid_query", f"Give either {name}, for one or more keys, or {name}_text.")
+            vector = sum(of_keys[1:], of_keys[0]) if text is None else lookup.text(text, pooler).vector
+            if not np.count_nonzero(vector):
+                raise no_direction(f"The side {name}")
+            return vector
+
+        def answer(query: SimilarityQuery, lookup: Lookup) -> Cosine:
+            a = side("a", lookup.vectors(query.a, query.a_sense, query.a_context, "a_sense"), query.a_text, lookup)
+            b = side("b", lookup.vectors(query.b, query.b_sense, query.b_context, "b_sense"), query.b_text, lookup)
+            return Cosine(np.float32(min(1, max(-1, np.dot(*unit(np.array([a, b])))))), lookup.notes)
+
+        return self._each(answer, queries)
+
+    def vectors(self, keys: Iterable[str], normalize: bool = False) -> Outcomes[KeyVector]:
+        """Each key's vector, which for an unknown word is built from subwords if the model has them."""
+
+        def answer(key: str, lookup: Lookup) -> KeyVector:
+            vector = lookup.vector(key)
+            return KeyVector(key, unit(vector) if normalize else vector, lookup.notes)
+
+        return self._each(answer, keys)
+
+    def embed(self, texts: Iterable[str], pooler: Pooler, normalize: bool = False) -> Outcomes[TextVector]:
+        """Each text's vector. `pooler` is one of this model's."""
+
+        def answer(text: str, lookup: Lookup) -> TextVector:
+            pooled = lookup.text(text, pooler)
+            if not np.count_nonzero(pooled.vector):
+                message = "The text's known tokens have no weight, or cancel out, so it has no vector."
+                raise Invalid("zero_vector", f"{message} Change the text or the weights.")
+            return TextVector(unit(pooled.vector) if normalize else pooled.vector, pooled.tokens, lookup.notes)
+
+        pooler.check()
+        yield from self._each(answer, texts)
+
+    def odd_ones_out(self, sets: Iterable[Sequence[str]]) -> Outcomes[Ranking]:
+        """Each set's keys by their cosine with the mean of them all, the least first."""
+
+        def answer(keys: Sequence[str], lookup: Lookup) -> Ranking:
+            if len(keys) < 3:
+                message = "Of fewer than three keys, none is the odd one out. Give at least three."
+                raise Invalid("invalid_query", message)
+            directions = unit(np.array([lookup.vector(key) for key in keys]))
+            scores = directions @ unit(directions.mean(axis=0))
+            order = np.argsort(scores, kind="stable")
+            return Ranking([keys[place] for place in order], scores[order], lookup.notes)
+
+        return self._each(answer, sets)
+
+    def _each(self, answer: Callable[[Query, Lookup], Result], queries: Iterable[Query]) -> Outcomes[Result]:
+        for query in queries:
+            stop_if_abandoned()
+            try:
+                yield answer(query, Lookup(self.embedding))
+            except EmbedloomError as error:
+                yield error.with_traceback(None)
+
+    # Batches by row, for callers who go through much of the vocabulary.
+
+    def neighbors_of_rows(self, rows: Longs, k: int, allowed: Mask | None = None, exact: bool = False) -> Hits:
+        """What `neighbors` finds for each row's key. A zero vector has no neighbours."""
+        vectors = self.embedding.vectors[rows]
+        hits = Hits(np.full((len(rows), k), -1), np.full((len(rows), k), -np.inf, np.float32))
+        if (directed := vectors.any(axis=1)).any():
+            found = self.index.search(vectors[directed], k, rows[directed, None], allowed, exact, "neighbors")
+            hits.rows[directed], hits.scores[directed] = found
+        return hits
+
+    def contexts_of_rows(self, rows: Longs, k: int) -> Hits:
+        """What `contexts` finds for each row's key."""
+        return self._contexts.top(self._contexts.inputs(rows), k, rows[:, None])
+
+    # Single questions.
+
+    def row_of(self, key: str) -> int:
+        """Raises UnknownKey if the key has no row."""
+        return Lookup(self.embedding).row(key)
+
+    def senses(self, key: str, k: int) -> KeySenses:
+        """A key's meanings, each with its k nearest keys."""
+        keys, table, row = self.embedding.keys, choice.require_senses(self.embedding), self.row_of(key)
+        vectors, places = choice.sense_vectors(self.embedding, row), table.of(row)
+        stored = [(float(table.shares[at]), table.examples(at)) for at in range(places.start, places.stop)]
+        hits = self.index.search(vectors, k, exclude=np.full((len(vectors), 1), row))
+        senses = [
+            Sense(share, Ranking([keys[near] for near in rows[rows >= 0]], scores[rows >= 0], Notes()), examples)
+            for (share, examples), rows, scores in zip(stored or [(1.0, [])], *hits, strict=True)
+        ]
+        return KeySenses(keys[row], senses)
+
+    def disambiguate(self, key: str, context: str) -> Disambiguation:
+        """The sense that a key has in a text."""
+        row = self.row_of(key)
+        sense, probabilities = choice.disambiguate(self.embedding, row, context)
+        vector = choice.sense_vector(self.embedding, row, sense)
+        return Disambiguation(self.embedding.keys[row], sense, vector, probabilities)
+
+    def vocabulary(self, prefix: str, start: int, limit: int) -> VocabularyPage:
+        """The keys with a prefix, from the row `start` on."""
+        keys, counts = self.embedding.keys, self.embedding.counts
+        rows = np.arange(start, min(len(keys), start + limit + 1))
+        if prefix:
+            for spelling in chain([prefix], self.embedding.tokenizer.spellings(prefix)):
+                if len(rows := keys.starting_with(spelling)):
+                    break
+            rows = rows[rows >= start]
+        return VocabularyPage(
+            keys=[keys[row] for row in rows[:limit].tolist()],
+            counts=None if counts is None else counts[rows[:limit]].tolist(),
+            next=int(rows[limit]) if len(rows) > limit else None,
+        )
+
+    def add_suggestions(self, error: UnknownKey) -> None:
+        """Name the keys that are spelt most like the unknown one. It takes time in proportion to the vocabulary."""
+        close = error.details["suggestions"] = self._spellings.close_to(error.details["key"].strip())
+        if close:
+            error.message += f" Close spellings: {', '.join(repr(key[:SHOWN]) for key in close)}."
+
+    def pooler(
+        self, weighting: Weighting = "mean", own: Mapping[str, float] | None = None, default: float | None = None
+    ) -> Pooler:
+        """For a batch of texts. A token's weight is its `own`, or else the `default`, or else by the `weighting`."""
+        if default is None:
+            return Pooler(self.embedding, partial(self._key_weights, weighting), own)
+        weights = equal_weights(self.embedding, default)
+        return Pooler(self.embedding, lambda: weights, own)
+
+    # Caches, each made at its first use.
+
+    @cached_property
+    def _contexts(self) -> Contexts:
+        return Contexts(self.embedding)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.embedding.keys)
+
+    @cached_property
+    def _key_weights(self) -> Callable[[Weighting], Floats]:
+        return cache(partial(key_weights, self.embedding))

@@ -1,0 +1,80 @@
+"""What a model answers."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats
+
+
+@dataclass(slots=True)
+class Notes:
+    """What became of a query's words."""
+
+    composed: list[str] = field(default_factory=list)
+    """Words that are not keys, whose vectors were built from subwords."""
+    unknown: list[str] = field(default_factory=list)
+    """Tokens of a text that have no vector, and were left out."""
+    senses: dict[str, int] = field(default_factory=dict)
+    """The sense that was used, by the query's field for it: `sense`, `a_sense` or `b_sense`."""
+    unknown_attributes: list[str] = field(default_factory=list)
+    """Names in the query's own `where` that no key has."""
+
+
+class Ranking(NamedTuple):
+    """Keys in order, with their scores."""
+
+    keys: list[str]
+    scores: Floats
+    notes: Notes
+    attributes: list[dict[str, Any]] | None = None
+    """With `include`, those of the attributes that each key has."""
+
+
+class Cosine(NamedTuple):
+    score: np.float32
+    notes: Notes
+
+
+class KeyVector(NamedTuple):
+    key: str
+    vector: Floats
+    notes: Notes
+
+
+class TextVector(NamedTuple):
+    vector: Floats
+    tokens: int
+    """How many of the text's tokens went into it."""
+    notes: Notes
+
+
+class Sense(NamedTuple):
+    """One meaning of a key."""
+
+    share: float
+    """Of the key's occurrences."""
+    neighbors: Ranking
+    examples: list[str]
+
+
+class KeySenses(NamedTuple):
+    key: str
+    senses: list[Sense]
+    """By id, which is the most common first."""
+
+
+class Disambiguation(NamedTuple):
+    key: str
+    sense: int
+    vector: Floats
+    probabilities: Floats
+    """Of each sense, by id."""
+
+
+class VocabularyPage(NamedTuple):
+    keys: list[str]
+    counts: list[int] | None
+    next: int | None
+    """The row that the next page starts from."""
