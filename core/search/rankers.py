@@ -14,7 +14,6 @@ from core.errors import EmbedloomError, Invalid
 from core.search import analogy
 from core.search.attributes import Attributes, Where
 from core.search.contexts import Contexts
-from core.search.effort import QueryKind
 from core.search.filters import allowed_keys, known_rows, unknown_attributes
 from core.search.index import VectorIndex
 from core.search.interruption import stop_if_abandoned
@@ -31,6 +30,7 @@ from core.search.queries import (
 )
 from core.search.results import Notes, Ranking
 from core.search.scan import Hits, Mask, unit
+from core.search.search_params import QueryKind
 from core.search.texts import Pooler
 
 Query = TypeVar("Query", bound=RankingQuery)

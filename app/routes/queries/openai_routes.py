@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from pydantic import StrictInt
 
 from app.errors import BadRequest, documented
+from app.middleware.access import caller
 from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion
 from app.routes.queries.requests import VectorEncoding, example
@@ -65,6 +66,7 @@ class EmbeddingsReply(FromVersion):
 @router.post("/embeddings", response_model=EmbeddingsReply, responses=documented(BadRequest))
 async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
     """Text vectors for OpenAI's clients. A text with no known token fails the call; `/embed` fails only that text."""
+    caller().check_model(body.model)
     inputs = [body.input] if isinstance(body.input, str) else body.input
     texts = [text for text in inputs if isinstance(text, str)]
     if not inputs:

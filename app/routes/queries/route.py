@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from app.errors import documented
+from app.middleware.bodies import body_of
 from core.errors import NotFound, TooLarge
 from store.versions import Published
 
@@ -40,19 +41,9 @@ class QueryRoute(APIRoute):
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        parsed = await self._body(request) if self.body_field else self._parse(scope["query_string"])
+        parsed = body_of(request) if self.body_field else self._parse(scope["query_string"])
         response = await self.endpoint(request, **scope["path_params"], **{self._parameter: parsed})
         await response(scope, receive, send)
-
-    async def _body(self, request: Request) -> BaseModel:
-        body = await request.body()
-        if "json" not in request.headers.get("content-type", ""):
-            raise RequestValidationError([], body=body)
-        try:
-            return self._schema.model_validate_json(body)
-        except ValidationError as error:
-            problems = [found | {"loc": ("body", *(found["loc"] or [0]))} for found in error.errors()]
-            raise RequestValidationError(problems) from None
 
     def _parse(self, query_string: bytes) -> BaseModel:
         given: dict[str, list[str]] = {}

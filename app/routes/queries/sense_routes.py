@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import Field
 
+from app.middleware.access import caller
 from app.routes.dependencies import RefPath
 from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion, Scored
@@ -37,7 +38,7 @@ class Sense(Schema):
     """Of the key's occurrences."""
     neighbors: list[Scored]
     examples: list[str] = Field(examples=[["a mill on the east bank of the river"]])
-    """Typical passages of the corpus, as tokens."""
+    """Typical passages of the corpus, as tokens. A key with the `query` scope gets none."""
 
 
 class SensesReply(FromVersion):
@@ -58,12 +59,13 @@ class Disambiguation(FromVersion):
 async def senses(request: Request, ref: RefPath, call: Annotated[SensesCall, Query()]) -> Response:
     """A key's meanings, each with its share, neighbours and examples."""
     version = await version_of(request, ref)
+    quotes = caller().has("read")  # the examples are passages of the corpus
 
     def answer() -> Fields:
         found = version.senses(call.key, call.k)
         listed = [
-            {"id": number, "share": share, "neighbors": rendering.scored(neighbors), "examples": examples}
-            for number, (share, neighbors, examples) in enumerate(found.senses)
+            {"id": number, "share": share, "neighbors": rendering.scored(near), "examples": examples if quotes else []}
+            for number, (share, near, examples) in enumerate(found.senses)
         ]
         return {"key": found.key, "senses": listed}
 
