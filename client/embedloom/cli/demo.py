@@ -3,49 +3,36 @@
 import re
 import sysconfig
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-import httpx
-
+from embedloom import Client, EmbedloomError
 from store.settings import Settings
 
 _DATASET = "python-docstrings.txt"
 _ENOUGH_BYTES = 16 * 2**20
 _DOCSTRING = re.compile(r':\s*\n\s+r?"""(.*?)"""', re.DOTALL)
 _PLAIN_WORD = re.compile(r"\(?[A-Za-z][a-z]*[,.:;)]*")
-_JOB = {"model": "demo", "datasets": [_DATASET], "params": {"dim": 64, "epochs": 20, "min_count": 10}, "promote": True}
 _QUERIES = ["neighbors?key=file&k=5", "neighbors?key=red&k=5", "analogy?a=row&b=rows&c=column&k=3"]
 
 
 def run_demo(settings: Settings, url: str) -> None:
+    admin_key = settings.admin_key.get_secret_value() if settings.admin_key else ""
     url = url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
-    headers = {"Authorization": f"Bearer {settings.admin_key.get_secret_value()}"} if settings.admin_key else {}
-    # A transport error means that the server is stopping.
-    with (
-        suppress(httpx.TransportError),
-        httpx.Client(base_url=url, headers=headers, timeout=None, trust_env=False) as client,
-    ):
-        if client.get("/v1/models/demo").status_code == 404 and (failure := _train(client)):
-            print(f"The demo could not be trained: {failure}", flush=True)
-            return
-        key = ' -H "Authorization: Bearer $EMBEDLOOM_ADMIN_KEY"' if headers else ""
-        commands = "\n".join(f"  curl{key} '{url}/v1/models/demo/{query}'" for query in _QUERIES)
-        print(f"\nThe model `demo` is ready. Try:\n\n{commands}\n\nCtrl-C stops the server.", flush=True)
-
-
-def _train(client: httpx.Client) -> str | None:
-    """Returns what went wrong, if anything did."""
-    print("Training `demo` on this machine's Python docstrings. The first job also compiles the kernels.", flush=True)
-    reply = client.put(f"/v1/datasets/{_DATASET}", params={"replace": True}, content=docstring_corpus())
-    if reply.is_success:
-        reply = client.post("/v1/jobs/train", json=_JOB)
-    while reply.is_success and reply.json()["finished_at"] is None:
-        reply = client.get(f"/v1/jobs/{reply.json()['id']}", params={"wait": 1})
-    outcome = reply.json()
-    if outcome.get("status") == "succeeded":
-        return None
-    return str(outcome["error"]["message"]) if outcome["error"] else "its job was cancelled."
+    try:
+        with Client(url, admin_key, retries=0, progress=False) as client:
+            if "demo" not in {model.name for model in client.models()}:
+                print(
+                    "Training `demo` on this machine's Python docstrings. The first job also compiles the kernels.",
+                    flush=True,
+                )
+                corpus = client.upload(docstring_corpus(), _DATASET, replace=True)
+                client.train("demo", corpus, dim=64, epochs=20, min_count=10)
+    except EmbedloomError as error:
+        print(f"The demo could not be trained: {error}", flush=True)
+        return
+    key = ' -H "Authorization: Bearer $EMBEDLOOM_ADMIN_KEY"' if admin_key else ""
+    commands = "\n".join(f"  curl{key} '{url}/v1/models/demo/{query}'" for query in _QUERIES)
+    print(f"\nThe model `demo` is ready. Try:\n\n{commands}\n\nCtrl-C stops the server.", flush=True)
 
 
 def docstring_corpus() -> bytes:

@@ -1,13 +1,15 @@
 """`models` and `promote`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from embedloom.cli.options import AsJson
-from embedloom.cli.outcomes import show_scores
+from embedloom.cli.outcomes import show_warnings
 from embedloom.cli.session import mistake, session
-from embedloom.cli.terminal import moment, note, print_json, say, shown, table
+from embedloom.cli.terminal import note, print_json, print_listing, say, table
+from embedloom.display import moment, shown
+from embedloom.replies import Listing, ModelSummary, Version, score_rows
 
 
 def models(
@@ -17,14 +19,15 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models, list one's versions, or show one version."""
-    with session(as_json) as api:
+    with session(as_json) as client:
         if name is None:
-            reply, show = api.whole_list("models"), _show_models
-        elif "@" in name:
-            reply, show = api.call("GET", "models", name), _show_version
+            (print_listing if as_json else _show_models)(client.models())
+        elif "@" not in name:
+            (print_listing if as_json else _show_versions)(client.model(name).versions())
+        elif as_json:
+            print_json(client.model(name).info().json)
         else:
-            reply, show = api.whole_list("models", name, "versions"), _show_versions
-        (print_json if as_json else show)(reply)
+            _show_version(client.model(name).info())
 
 
 def promote(
@@ -34,53 +37,42 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make a version live, or go back to the one before."""
-    with session(as_json) as api:
-        name, at, _ = ref.partition("@")
-        if rollback == bool(at):
-            raise mistake(f"Name a version, as in {name}@latest, or else the model alone with --rollback.")
-        if rollback:
-            moved = api.call("POST", "models", name, "aliases", alias, "rollback")
-        else:
-            version = api.call("GET", "models", ref)["version"]
-            moved = api.call("PUT", "models", name, "aliases", alias, json={"version": version})
+    with session(as_json) as client:
+        model = client.model(ref)
+        if rollback == ("@" in ref):
+            raise mistake(f"Name a version, as in {model.name}@latest, or else the model alone with --rollback.")
+        move = model.rollback(alias) if rollback else model.promote(alias)
         if as_json:
-            print_json(moved)
+            print_json(move.json)
         else:
-            before = f" It was {name}@{moved['previous']}." if moved["previous"] else ""
-            say(f"{alias} is now {name}@{moved['version']}.{before}")
+            before = f" It was {model.name}@{move.previous}." if move.previous else ""
+            say(f"{alias} is now {model.name}@{move.version}.{before}")
+        show_warnings(loss.message for loss in move.lost or ())
 
 
-def _show_models(reply: dict[str, Any]) -> None:
-    if not reply["data"]:
+def _show_models(models: Listing[ModelSummary]) -> None:
+    if not models:
         note("There are no models yet. Make one:  embedloom train FILE --model NAME")
         return
-    rows = [[model["name"], model["latest"], len(model["versions"]), model["aliases"]] for model in reply["data"]]
+    rows = [[model.name, model.latest, len(model.versions), model.aliases] for model in models]
     table([["model", "latest", "versions", "aliases"], *rows])
 
 
-def _show_versions(reply: dict[str, Any]) -> None:
+def _show_versions(versions: Listing[Version]) -> None:
     fields = ("version", "aliases", "origin", "size", "dim")
     rows = [
         [
-            *(version[field] for field in fields),
-            moment(version["created_at"]),
-            [f"{score['kind']} {score['dataset']} {shown(score['score'])}" for score in version["scores"]],
+            *(version.json[field] for field in fields),
+            moment(version.json["created_at"]),
+            [f"{score.kind} {score.dataset} {shown(score.score)}" for score in version.scores],
         ]
-        for version in reply["data"]
+        for version in versions
     ]
     table([[*fields, "created", "scores"], *rows])
 
 
-def _show_version(reply: dict[str, Any]) -> None:
-    fields = ("model", "version", "aliases", "origin", "parent", "size", "dim", "params", "reader", "tally", "losses")
-    table(
-        [
-            *([field, reply[field]] for field in fields),
-            ["datasets", [dataset["name"] for dataset in reply["datasets"]]],
-            ["index", reply["index"]],
-            ["created", moment(reply["created_at"])],
-        ]
-    )
-    if reply["scores"]:
+def _show_version(version: Version) -> None:
+    table(version.summary().items())
+    if version.scores:
         say()
-        show_scores(reply["scores"])
+        table(score_rows(version.json["scores"]))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from embedloom.cli.session import mistake
+from embedloom.wire import given
 
 Ref = Annotated[str, typer.Argument(metavar="REF", help="wiki (the live version), wiki@3, wiki@latest or wiki@ALIAS.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the API's reply, for scripts.")]
@@ -23,7 +24,7 @@ def split(setting: str, shape: str = "FIELD=VALUE") -> tuple[str, str]:
     return name, value
 
 
-def _typed(value: str) -> Any:
+def typed(value: str) -> Any:
     """As JSON if it is JSON, or else as text."""
     try:
         parsed = json.loads(value)
@@ -34,19 +35,18 @@ def _typed(value: str) -> Any:
 
 
 def query(options: Mapping[str, Any], settings: Iterable[str] | None) -> dict[str, Any]:
-    """A query string's fields. An option that is None was not given."""
+    """A query's fields, as text. One that is set several times is a list. An option that is None was not given."""
     fields: dict[str, list[str]] = {}
     for name, value in map(split, settings or ()):
         fields.setdefault(name, []).append(value)
-    return {name: value for name, value in options.items() if value is not None} | fields
+    return given(**options) | {name: values[0] if len(values) == 1 else values for name, values in fields.items()}
 
 
 def body(options: Mapping[str, Any], settings: Iterable[str] | None, depth: int = -1) -> dict[str, Any]:
     """Nested JSON, from fields named like `params.dim`. An option that is None was not given."""
-    given = [(name, value) for name, value in options.items() if value is not None]
-    given += [(name, _typed(value)) for name, value in map(split, settings or ())]
+    fields = [*given(**options).items(), *((name, typed(value)) for name, value in map(split, settings or ()))]
     root: dict[str, Any] = {}
-    for name, value in given:
+    for name, value in fields:
         *parents, leaf = name.split(".", depth)
         node = root
         for parent in parents:

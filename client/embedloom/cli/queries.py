@@ -1,12 +1,17 @@
 """`neighbors`, `contexts`, `analogy` and `similarity`."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated
 
 from typer import Argument, Option
 
-from embedloom.cli.options import AsJson, Ref, Settings, query
+from embedloom import Model
+from embedloom.cli.options import AsJson, Ref, Settings, query, typed
 from embedloom.cli.session import session
-from embedloom.cli.terminal import note, print_json, say, shown
+from embedloom.cli.terminal import note, print_json, say
+from embedloom.display import shown
+from embedloom.replies import Answer, Ranking, Similarity
+from embedloom.wire import Json
 
 K = Annotated[int | None, Option("-k", "--k", help="How many results.")]
 Where = Annotated[str | None, Option(metavar="JSON", help="Conditions on attributes, as in '{\"in_stock\": true}'.")]
@@ -32,7 +37,7 @@ def neighbors(
 ) -> None:
     """The keys most like a key, with their cosines."""
     options = {"key": keys, "negative": negative, "text": text, "k": k, "where": where, "exact": exact}
-    _ask(ref, "neighbors", options, settings, as_json)
+    _ask(ref, lambda model: model.neighbors, options, settings, as_json)
 
 
 def contexts(
@@ -44,7 +49,7 @@ def contexts(
     as_json: AsJson = False,
 ) -> None:
     """The keys most likely to occur with a key. For items: bought together."""
-    _ask(ref, "contexts", {"key": keys, "k": k, "where": where}, settings, as_json)
+    _ask(ref, lambda model: model.contexts, {"key": keys, "k": k, "where": where}, settings, as_json)
 
 
 def analogy(
@@ -59,26 +64,38 @@ def analogy(
     as_json: AsJson = False,
 ) -> None:
     """A is to B as C is to what?"""
-    _ask(ref, "analogy", {"a": a, "b": b, "c": c, "k": k, "method": method, "exact": exact}, settings, as_json)
+    _ask(
+        ref,
+        lambda model: model.analogy,
+        {"a": a, "b": b, "c": c, "k": k, "method": method, "exact": exact},
+        settings,
+        as_json,
+    )
 
 
 def similarity(ref: Ref, a: str, b: str, settings: Settings = None, as_json: AsJson = False) -> None:
     """The cosine of two keys."""
-    _ask(ref, "similarity", {"a": a, "b": b}, settings, as_json)
+    _ask(ref, lambda model: model.similarity, {"a": a, "b": b}, settings, as_json)
 
 
-def _ask(ref: str, question: str, options: dict[str, Any], settings: list[str] | None, as_json: bool) -> None:
-    with session(as_json) as api:
-        reply = api.call("GET", "models", ref, question, params=query(options, settings))
+def _ask(
+    ref: str, question: Callable[[Model], Callable[..., Answer]], fields: Json, settings: Settings, as_json: bool
+) -> None:
+    with session(as_json) as client:
+        fields = query(fields, settings)
+        if "where" in fields:
+            fields["where"] = typed(fields["where"])
+        answer = question(client.model(ref))(**fields)
         if as_json:
-            print_json(reply)
+            print_json(answer.json)
             return
         for field, meaning in _NOTES.items():
-            if reply.get(field):
-                note(f"{meaning}: {shown(reply[field])}")
-        if "score" in reply:
-            say(f"{reply['score']:.4f}")
-        elif not reply["results"]:
-            note("No key qualifies.")
-        for found in reply.get("results", ()):
-            say(f"{found['score']:7.4f}  {found['key']}")
+            if answer.json.get(field):
+                note(f"{meaning}: {shown(answer.json[field])}")
+        if isinstance(answer, Similarity):
+            say(f"{answer.score:.4f}")
+        elif isinstance(answer, Ranking):
+            if not answer:
+                note("No key qualifies.")
+            for hit in answer:
+                say(f"{hit.score:7.4f}  {hit.key}{f'  {shown(hit.attributes)}' if hit.attributes else ''}")

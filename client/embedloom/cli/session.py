@@ -1,27 +1,31 @@
-"""How a client command reaches the server, and how it ends when something is wrong."""
+"""A command's client, and how the command ends when something is wrong."""
 
-import os
-from collections.abc import Iterator
+import json
+import shlex
+import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import typer
 
-from core.errors import EmbedloomError
+from embedloom import Client, EmbedloomError, Forbidden, Invalid, JobWarning, NotFound, Unauthorized, Unavailable
 from embedloom.cli.terminal import note, print_json
 
-if TYPE_CHECKING:
-    from embedloom.cli.api import Api
+_RETRIES = 2  # under a second in all, since someone may be waiting to hear that the server is not running
 
-# The server names the way out in terms of HTTP.
+# The server and the client name the way out in their own terms.
 _IN_OUR_TERMS = {
     "missing_api_key": "set EMBEDLOOM_API_KEY",
     "invalid_api_key": "the key comes from EMBEDLOOM_API_KEY",
+    "suspended_api_key": "`embedloom keys reinstate ID`",
     "unknown_model": "`embedloom models`",
     "unknown_version": "`embedloom models NAME`",
     "unknown_alias": "`embedloom promote NAME@VERSION`",
     "column_needed": "--column, or --item and --group",
+    "dataset_exists": "--replace",
+    "file_exists": "--output",
 }
 
 
@@ -34,41 +38,47 @@ class Exit(IntEnum):
     UNAVAILABLE = 6
 
 
-class Failure(EmbedloomError):
-    def __init__(self, status: Exit, code: str, message: str, details: dict[str, Any] | None = None) -> None:
-        super().__init__(code, message)
-        self.status, self.details = status, details or {}
+_EXITS = [(Unauthorized | Forbidden, Exit.ACCESS), (NotFound, Exit.NOT_FOUND), (Unavailable, Exit.UNAVAILABLE)]
 
 
-def explained(error: dict[str, Any]) -> str:
-    """The message of one of the API's errors."""
-    hint = _IN_OUR_TERMS.get(error["code"])
-    return f"{error['message']} On the command line: {hint}." if hint else str(error["message"])
+def explained(error: Mapping[str, Any]) -> str:
+    """An error's message, and its advice as a command would follow it."""
+    fix = error["details"].get("reader")
+    hint = (
+        shlex.join(_as_settings("reader", fix)) if fix and isinstance(fix, dict) else _IN_OUR_TERMS.get(error["code"])
+    )
+    return f"{error['message']} On the command line: {hint}" if hint else str(error["message"])
 
 
-def mistake(message: str) -> Failure:
-    return Failure(Exit.REFUSED, "invalid_command", message)
+def _as_settings(name: str, value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [word for field, inner in value.items() for word in _as_settings(f"{name}.{field}", inner)]
+    return ["--set", f"{name}={json.dumps(value, ensure_ascii=False)}"]
+
+
+def mistake(message: str) -> Invalid:
+    return Invalid("invalid_command", message)
 
 
 @contextmanager
-def session(as_json: bool) -> Iterator["Api"]:
-    from embedloom.cli.api import connect  # httpx would double the time of --help
-
+def session(as_json: bool, log_stages: bool = True) -> Iterator[Client]:
+    """With `log_stages`, progress that has no terminal for its bars is written as lines."""
     try:
-        with connect(os.getenv("EMBEDLOOM_URL") or "http://localhost:8000", os.getenv("EMBEDLOOM_API_KEY", "")) as api:
-            yield api
-    except Failure as failure:
-        _end(failure, as_json)
+        with Client(retries=_RETRIES, progress=log_stages or None) as client, warnings.catch_warnings():
+            warnings.simplefilter("ignore", JobWarning)  # commands print these themselves, after their answer
+            yield client
+    except EmbedloomError as error:
+        _end(error, as_json)
     except UnicodeError:
         _end(mistake("An argument or the output does not fit the terminal's encoding. Use UTF-8."), as_json)
     except BrokenPipeError:  # as after `| head`: Typer ends quietly
         raise
     except OSError as error:
-        _end(Failure(Exit.REFUSED, "unusable_file", f"{error.filename or 'The file'}: {error.strerror}."), as_json)
+        _end(Invalid("unusable_file", f"{error.filename or 'The file'}: {error.strerror}."), as_json)
 
 
-def _end(failure: Failure, as_json: bool) -> NoReturn:
+def _end(error: EmbedloomError, as_json: bool) -> NoReturn:
     if as_json:
-        print_json({"error": failure.as_json()})
-    note(f"Error: {failure}")
-    raise typer.Exit(failure.status)
+        print_json({"error": error.json})
+    note(f"Error: {explained(error.json)}")
+    raise typer.Exit(next((status for kind, status in _EXITS if isinstance(error, kind)), Exit.REFUSED))

@@ -1,19 +1,18 @@
 """`train`, `import` and `evaluate`: each uploads its files, submits a job and follows it."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
-from embedloom.cli.following import follow
-from embedloom.cli.options import AsJson, Ref, Settings, body, split
-from embedloom.cli.outcomes import report
+from embedloom import Client
+from embedloom.cli.options import AsJson, Ref, Settings, body, split, typed
+from embedloom.cli.outcomes import follow, report
 from embedloom.cli.session import session
-from embedloom.cli.uploads import Uploads
+from embedloom.wire import Json
 
-if TYPE_CHECKING:
-    from embedloom.cli.api import Api
-
+_CONDITION = re.compile(r"[\w-]+(\..*)?=")
 _TRAINING, _READING, _PUBLISHING = "Training", "Reading", "Scoring and promoting"
 _TASK_HELP = "A test set, as in analogy=questions.txt or next_item=orders.csv,k=20."
 
@@ -23,12 +22,12 @@ NoWait = Annotated[bool, Option("--no-wait", help="Return once the job is queued
 Tasks = Annotated[
     list[str] | None, Option(metavar="KIND=FILE", help=f"{_TASK_HELP} Repeatable.", rich_help_panel=_PUBLISHING)
 ]
-Promote = Annotated[bool | None, Option("--promote", help="Make the version live.", rich_help_panel=_PUBLISHING)]
+Promote = Annotated[bool | None, Option("--promote", help="Make it live with no check.", rich_help_panel=_PUBLISHING)]
 Gate = Annotated[
     list[str] | None,
     Option(
-        metavar="CONDITION=VALUE",
-        help="Make it live only if this holds, as in max_score_drop=0.02 or min_scores.analogy=0.4. Repeatable.",
+        metavar="[CONDITION=VALUE]",
+        help="Make it live if it passes the default checks, and any condition such as max_score_drop=0.02. Repeatable.",
         rich_help_panel=_PUBLISHING,
     ),
 ]
@@ -43,7 +42,7 @@ def _reading(help: str, *flag: str) -> Any:
 
 
 def train(
-    files: Annotated[list[str], Argument(metavar="FILE", help="Text or tables; dataset:NAME if uploaded already.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Files or folders; dataset:NAME if uploaded already.")],
     model: Model,
     algorithm: Annotated[str | None, _training("skipgram, cbow or glove.")] = None,
     dim: Annotated[int | None, _training("The length of a vector.")] = None,
@@ -54,12 +53,23 @@ def train(
     continue_from: Annotated[str | None, _training("A version to train further.")] = None,
     tokenizer: Annotated[str | None, _reading("words, or whitespace for text that is tokenised.")] = None,
     encoding: Annotated[str | None, _reading("Such as windows-1252 or gb18030.")] = None,
-    column: Annotated[str | None, _reading("A table's column of text.")] = None,
+    column: Annotated[str | None, _reading("A table's column of text: its name, position or dotted path.")] = None,
     phrases: Annotated[bool | None, _reading("Join collocations, as in new_york.", "--phrases")] = None,
+    markup: Annotated[str | None, _reading("html, to drop tags.")] = None,
+    table: Annotated[
+        str | None, _reading("What a file is, whatever its name: csv, tsv, jsonl, parquet, excel or text.")
+    ] = None,
+    header: Annotated[str | None, _reading("true, false, or the number of the row that names the columns.")] = None,
+    delimiter: Annotated[str | None, _reading(r"What separates a table's cells, such as ';' or '\t'.")] = None,
+    quote: Annotated[str | None, _reading("What encloses a cell, or '' for nothing.")] = None,
+    sheet: Annotated[str | None, _reading("A workbook's sheet.")] = None,
+    members: Annotated[str | None, _reading("Which files of a folder or archive, such as '*.txt'.", "--files")] = None,
     item: Annotated[str | None, _reading("Events: the column of item ids.")] = None,
     group: Annotated[str | None, _reading("Events: the column of users, sessions or orders.")] = None,
     time: Annotated[str | None, _reading("Events: the column to order by.")] = None,
     until: Annotated[str | None, _reading("Events: hold out those after this time.")] = None,
+    where: Annotated[str | None, _reading("""Events: which rows count, as in '{"rating": {"gte": 4}}'.""")] = None,
+    weight: Annotated[str | None, _reading("Events: the column that says how much a row counts.")] = None,
     evaluate: Tasks = None,
     promote: Promote = None,
     gate: Gate = None,
@@ -69,11 +79,10 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Upload files and train a new version of a model. The server chooses whatever you leave out."""
-    with session(as_json) as api:
-        uploads = Uploads()
+    with session(as_json) as client:
         options = {
             "model": model,
-            "datasets": [uploads.add(file) for file in files],
+            "datasets": files,
             "params.algorithm": algorithm,
             "params.dim": dim,
             "params.window": window,
@@ -85,16 +94,23 @@ def train(
             "reader.encoding": encoding,
             "reader.column": column,
             "reader.phrases": phrases,
+            "reader.markup": markup,
+            "reader.table": table,
+            "reader.header": header and typed(header),
+            "reader.delimiter": "\t" if delimiter == r"\t" else delimiter,  # a tab is hard to type in a shell
+            "reader.quote": quote,
+            "reader.sheet": sheet,
+            "reader.files": members,
             "reader.events.item": item,
             "reader.events.group": group,
             "reader.events.time": time,
             "reader.events.until": until,
-            "evaluate": _tasks(evaluate, uploads),
-            "promote": _gate(gate) or promote,
+            "reader.events.where": where and typed(where),
+            "reader.events.weight": weight,
+            "evaluate": _tasks(evaluate),
+            "promote": _promotion(promote, gate),
         }
-        request = body(options, settings)
-        uploads.send(api, replace)
-        _run(api, "train", request, no_wait, as_json)
+        _run(client, "train", options, settings, replace, no_wait, as_json)
 
 
 def import_(
@@ -110,12 +126,10 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Upload a file of vectors and make it a new version of a model."""
-    with session(as_json) as api:
-        uploads = Uploads()
-        options = {"model": model, "dataset": uploads.add(file), "format": format}
-        request = body(options | {"evaluate": _tasks(evaluate, uploads), "promote": _gate(gate) or promote}, settings)
-        uploads.send(api, replace)
-        _run(api, "import", request, no_wait, as_json)
+    with session(as_json) as client:
+        options = {"model": model, "dataset": file, "format": format}
+        publishing = {"evaluate": _tasks(evaluate), "promote": _promotion(promote, gate)}
+        _run(client, "import", options | publishing, settings, replace, no_wait, as_json)
 
 
 def evaluate(
@@ -126,29 +140,41 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Upload test sets and score a version on them."""
-    with session(as_json) as api:
-        uploads = Uploads()
-        request = {"model": ref, "tasks": _tasks(tasks, uploads)}
-        uploads.send(api, replace)
-        _run(api, "evaluate", request, no_wait, as_json)
+    with session(as_json) as client:
+        _run(client, "evaluate", {"model": ref, "tasks": _tasks(tasks)}, None, replace, no_wait, as_json)
 
 
-def _run(api: "Api", kind: str, request: dict[str, Any], no_wait: bool, as_json: bool) -> None:
-    job = api.call("POST", "jobs", kind, json=request)
-    report(api, job if no_wait else follow(api, job), as_json)
+def _run(
+    client: Client, kind: str, options: Json, settings: Settings, replace: bool, no_wait: bool, as_json: bool
+) -> None:
+    """Datasets in `options` are files to upload. Those in `settings` are the API's own fields, and so are names."""
+    body({}, settings)  # a slip there should cost no upload
+    job = client.submit(kind, body(client.upload_all(body(options, None), replace=replace), settings))
+    report(client, job if no_wait else follow(client, job), as_json)
 
 
-def _tasks(arguments: list[str] | None, uploads: Uploads) -> list[dict[str, Any]] | None:
-    return [_task(argument, uploads) for argument in arguments] if arguments else None
+def _tasks(arguments: list[str] | None) -> list[dict[str, Any]] | None:
+    return list(map(_task, arguments)) if arguments else None
 
 
-def _task(argument: str, uploads: Uploads) -> dict[str, Any]:
+def _task(argument: str) -> dict[str, Any]:
     """From KIND=FILE,OPTION=VALUE,…"""
     first, *options = re.split(r",(?=[\w.]+=)", argument)
     kind, file = split(first, "KIND=FILE, such as analogy=questions.txt")
-    task = body({"kind": kind, "dataset": uploads.add(file)}, options)
-    return task | {name: uploads.add(value) for name, value in map(split, options) if name.endswith("_dataset")}
+    files = {name: value for name, value in map(split, options) if name.endswith("_dataset")}  # `2024` is no number
+    return body({"kind": kind, "dataset": file}, options) | files
 
 
-def _gate(conditions: list[str] | None) -> dict[str, Any]:
-    return body({}, conditions, depth=1)  # a dataset's name has dots of its own: min_scores.men.tsv
+def _promotion(promote: bool | None, conditions: list[str] | None) -> dict[str, Any] | bool | None:
+    if not conditions:
+        return promote
+    return body({}, filter(None, conditions), depth=1)  # a dataset's name has dots of its own: min_scores.men.tsv
+
+
+class GatedCommand(TyperCommand):
+    """A command whose `--gate` may stand alone, which Typer has no way to declare."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        following = [*args[1:], ""]
+        alone = [word == "--gate" and not _CONDITION.match(after) for word, after in zip(args, following, strict=False)]
+        return super().parse_args(ctx, ["--gate=" if bare else word for word, bare in zip(args, alone, strict=True)])

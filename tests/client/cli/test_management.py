@@ -47,6 +47,11 @@ def test_keys_are_made_used_and_revoked(embedloom, monkeypatch):
         assert "admin scope" in using(key, "keys", exits=5).err
         id, *_, name = using(ADMIN, "keys").out.splitlines()[1].split()
         assert name == "[red]shop"
+        front_end = embedloom(
+            "keys", "create", "shop", "--scope", "query", "--model", "a", "--model", "b", "--json"
+        ).json
+        assert (front_end["scope"], front_end["models"]) == ("query", ["a", "b"])
         embedloom("keys", "revoke", id)
+        assert "revoked" in embedloom("keys", "reinstate", id, exits=2).err
         assert embedloom("keys", "--json", "list").json["data"][0]["revoked_at"]
         using(key, "models", exits=5)

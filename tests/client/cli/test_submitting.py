@@ -1,9 +1,9 @@
+import hashlib
 import shlex
 from pathlib import Path
 
 import pytest
 
-from embedloom.cli.api import Api
 from tests.calls import CORPUS
 
 QUICK = ("--dim", "16", "--epochs", "3", "--set", "params.sample=0")
@@ -47,8 +47,37 @@ def test_only_what_was_given_is_sent_and_files_of_one_name_stay_apart(embedloom,
     job = embedloom("train", *files, *words).json
     service.client.post(f"/v1/jobs/{job['id']}/cancel")
     datasets = ["cli-part.txt", "2-cli-part.txt"]
+    assert job["request"].pop("sha256") == {
+        name: hashlib.sha256(Path(file).read_bytes()).hexdigest() for name, file in zip(datasets, files, strict=True)
+    }
     assert job["request"] == {"model": "cli-parts", "datasets": datasets, "reader": {"phrases": {"passes": 2}}}
-    assert len({service.client.get(f"/v1/datasets/{name}").json()["sha256"] for name in datasets}) == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "promote"),
+    [
+        (["--gate", "cli-gated.txt"], {}),
+        (["cli-gated.txt", "--gate"], {}),
+        (["cli-gated.txt", "--promote", "--gate", "--dim", "8"], {}),
+        (["--gate", "--gate", "min_alignment=0.5", "cli-gated.txt"], {"min_alignment": 0.5}),
+        (["cli-gated.txt", "--promote"], True),
+    ],
+)
+def test_a_gate_may_stand_alone(embedloom, service, words, promote):
+    write("cli-gated.txt", "oak elm\n")
+    job = embedloom("train", "--model", "cli-gated", "--no-wait", "--json", *words).json
+    service.client.post(f"/v1/jobs/{job['id']}/cancel")
+    assert (job["request"]["datasets"], job["request"]["promote"]) == (["cli-gated.txt"], promote)
+
+
+def test_what_a_promotion_loses_is_said(embedloom):
+    words = ("--model", "cli-losing", "--format", "text", "--promote")
+    assert "Warning" not in embedloom("import", write("cli-narrow.txt", "oak 1 0\nelm 0 1\n"), *words).err
+    wider = embedloom("import", write("cli-wide.txt", "oak 1 0 0\nelm 0 1 0\n"), *words, "--json")
+    back = embedloom("promote", "cli-losing", "--rollback", "--json")
+    for said, lost in [(wider.err, wider.json["result"]["lost"]), (back.err, back.json["lost"])]:
+        assert "stored_vectors" in [loss["code"] for loss in lost]
+        assert all(f"Warning: {loss['message']}" in said for loss in lost)
 
 
 def test_other_bytes_replace_a_dataset_only_if_asked(embedloom):
@@ -71,15 +100,11 @@ def test_a_failed_job_and_a_test_set_without_a_score_exit_with_1(embedloom):
 
 
 def test_ctrl_c_leaves_the_job_running_and_says_how_to_cancel_it(embedloom, monkeypatch):
-    call = Api.call
-
-    def interrupted(api, method, *path, **request):
-        if (method, path[0]) == ("GET", "jobs"):
-            raise KeyboardInterrupt
-        return call(api, method, *path, **request)
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Api, "call", interrupted)
+        patch.setattr("embedloom.jobs.wait", interrupted)
         words = ("train", write("cli-endless.txt", CORPUS), "--model", "cli-endless", "--epochs", "10000")
         advice = embedloom(*words, exits=130).err.replace(" it:", ":")
     assert "cancelled" in embedloom(*suggested(advice, "  Cancel:")).out
@@ -91,7 +116,7 @@ def test_ctrl_c_leaves_the_job_running_and_says_how_to_cancel_it(embedloom, monk
     [
         (["missing.txt"], 2, "no file 'missing.txt'"),
         (["cli-slip.txt", "empty.txt"], 2, "'empty.txt' is empty"),
-        (["."], 2, "not a regular file"),
+        (["/dev/null"], 2, "not a regular file"),
         (["dataset:cli-missing.txt"], 4, "no dataset named"),
         (["cli-slip.txt", "--dim", "0"], 2, "params.dim"),
         (["cli-slip.txt", "--set", "params.dims=3"], 2, "params.dims: unknown field"),

@@ -1,30 +1,13 @@
 import socket
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 
-from embedloom.cli.api import Api
+from tests.client.stand_ins import answering
 
 ROOT = Path(__file__).parents[3]
-
-
-@contextmanager
-def answering(reply):
-    """The address of a server that sends these bytes and hangs up."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def answer():
-            with listener.accept()[0] as connection:
-                connection.recv(2**16)
-                connection.sendall(reply)
-
-        threading.Thread(target=answer, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
 def test_a_server_that_is_down_gets_one_line_and_no_heavy_import():
@@ -36,7 +19,7 @@ def test_a_server_that_is_down_gets_one_line_and_no_heavy_import():
     lines = ended.stderr.splitlines()
     (message,) = (line for line in lines if not line.startswith("import time:"))
     assert (ended.returncode, "embedloom serve" in message) == (6, True)
-    assert not {line.split()[-1] for line in lines} & {"numpy", "sqlalchemy", "fastapi"}
+    assert not {line.split()[-1] for line in lines} & {"numpy", "asyncio", "app", "core", "store", "worker"}
 
 
 @pytest.mark.parametrize("status", [b"200 OK", b"404 Not Found", b"502 Bad Gateway"])
@@ -62,9 +45,3 @@ def test_an_unusable_variable_is_named(embedloom, monkeypatch, name, value):
     message = embedloom("models", exits=2).err
     assert name in message
     assert "secret" not in message
-
-
-def test_a_list_is_read_to_its_last_page(service):
-    names = {service.upload(f"cli-page-{number}.txt", "oak") for number in range(3)}
-    with httpx.Client(base_url=service.url, params={"limit": 2}, timeout=300, trust_env=False) as client:
-        assert names <= {dataset["name"] for dataset in Api(client).whole_list("datasets")["data"]}
