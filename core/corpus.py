@@ -1,13 +1,14 @@
 """The encoded corpus: what every trainer reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from core.arrays import Ids, Longs
+from core.arrays import Doubles, Floats, Ids, Longs
 from core.text.phrases import Phrases
 from core.text.reader import Reader
-from core.vocabulary import Vocabulary
+from core.vocabulary import Keys, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,17 @@ class Corpus:
     phrases: Phrases | None
     tally: dict[str, int]
     """What became of the input: `rows_read`, `rows_empty`, `tokens`, and a count for each reason to drop a row."""
+    layouts: list[dict[str, Any]] = field(default_factory=list)
+    """Each way that a file was read, as set or sniffed."""
+    notices: list[str] = field(default_factory=list)
+    """What the user should know of the input, such as that many rows were dropped."""
+    weights: Floats | None = None
+    """Of a log with `events.weight`: each token's, above 0."""
+    times: Doubles | None = None
+    """Of a log with `events.time`, unless phrases are joined: each token's, in seconds since 1970 or a bare order."""
+    groups: Ids | None = None
+    """Of a log: each line's row of `group_ids`. A group's lines are adjacent, and groups go by their first event."""
+    group_ids: Keys | None = None
 
     @property
     def lines(self) -> int:
@@ -44,4 +56,13 @@ class Corpus:
             last_line[ids] = lines
         vocabulary = Vocabulary(self.vocabulary.keys, counts, documents)
         tally = self.tally | {"tokens": size}
-        return replace(self, tokens=self.tokens[:size], offsets=offsets, vocabulary=vocabulary, tally=tally)
+        return replace(
+            self,
+            tokens=self.tokens[:size],
+            offsets=offsets,
+            vocabulary=vocabulary,
+            tally=tally,
+            weights=None if self.weights is None else self.weights[:size],
+            times=None if self.times is None else self.times[:size],
+            groups=None if self.groups is None else self.groups[: len(offsets) - 1],
+        )

@@ -8,13 +8,13 @@ from core import folders
 from core.corpus import Corpus
 from core.limits import usable_cores
 from core.source import Source
+from core.tables.streams import extension
 from core.text.encoding import encode
 from core.text.phrases import Phrases
 from core.text.reader import Reader
-from core.text.streams import extension
 from worker.context import Job
 
-_RULES = 1  # raise this whenever the same bytes and reader come to give another corpus
+_RULES = 2  # raise this whenever the same bytes and reader come to give another corpus
 
 
 def encoded_corpus(job: Job, sources: Sequence[Source], reader: Reader, *, phrases: Phrases | None = None) -> Corpus:

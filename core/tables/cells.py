@@ -87,8 +87,12 @@ def trimmed(cells: "pa.Array") -> "pa.Array":
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
-def is_missing(cells: "pa.Array", markers: frozenset[str] = MISSING) -> NDArray[np.bool_]:
+def is_missing(cells: "pa.Array") -> NDArray[np.bool_]:
     """Of trimmed cells."""
+    return is_in(cells, MISSING)
+
+
+def is_in(cells: "pa.Array", markers: frozenset[str]) -> NDArray[np.bool_]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -127,7 +131,7 @@ def check_ids(cells: "pa.Array", column: str, dataset: str) -> None:
 
 def holds_lists(cells: "pa.Array") -> bool:
     """Whether these strings are lists that a program has written out, such as ['a', 'b'] or {a,b}."""
-    sample = [cell for cell in trimmed(cells[:200]).to_pylist() if cell not in MISSING]
+    sample = [cell for cell in trimmed(cells[:50]).to_pylist() if cell not in MISSING]
     enclosed = all(cell[0] + cell[-1] in ("[]", "{}") for cell in sample)
     return enclosed and any(re.match(r"""[\[{]\s*(['"\d]|[^\s,]+,)""", cell) for cell in sample)
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = (",", "\t", ";", "|")
+_ALWAYS_QUOTED = (",", ";")
 _STAND_IN = "\x1f"  # both parsers take a delimiter of one byte
 _SAMPLE_CHARACTERS = 1 << 16
 _MOST_COLUMNS = 20_000
@@ -33,6 +34,7 @@ class CsvTable(Grid):
     """Spaces after a delimiter are no part of the cell."""
 
     def _read_head(self, wanted: Sequence[Column]) -> None:
+        self._quote_is_set = self.layout.quote is not None
         with closing(self._pages()) as pages:
             page = next(pages, Page(1, b""))
         head = [line[: 8 * _SAMPLE_CHARACTERS] for line in streams.lines_of(page)[:HEAD_ROWS]]
@@ -76,7 +78,7 @@ class CsvTable(Grid):
         """Spreadsheets quote the cells of a TSV, and most programs do not. The first page with a quote tells."""
         if self.layout.quote is not None:
             return
-        if self.layout.delimiter in (",", ";"):
+        if self.layout.delimiter in _ALWAYS_QUOTED:
             self._sniffed(quote='"')
         elif b'"' in page.utf8:
             self._sniffed(quote='"')
@@ -88,8 +90,11 @@ class CsvTable(Grid):
     def _swallows_rows(self, utf8: bytes) -> bool:
         """Whether quotes would join lines though each line is a whole row."""
         lines = [line for line in streams.lines_of(Page(1, utf8)) if line.strip()]
-        is_even = bool(self.layout.delimiter) and even_delimiter(lines[1:], [self.layout.delimiter or ""], share=1)
-        return bool(is_even) and len(self._sample(lines, self.layout.delimiter or "")) < len(lines)
+        delimiter = self.layout.delimiter
+        if not delimiter or not even_delimiter(lines[1:], [delimiter], share=1):
+            return False
+        joined = len(lines) - len(self._sample(lines, delimiter, None))
+        return joined > (delimiter in _ALWAYS_QUOTED)  # two lines of a text may each have one comma
 
     def _is_well_quoted(self, utf8: bytes) -> bool:
         """Whether every quote opens a cell, ends one, or is doubled within one: PyArrow does not check."""
@@ -103,7 +108,7 @@ class CsvTable(Grid):
         return bool(pc.match_substring_regex(text, f"^(?:{cell}[{delimiter}\\n])*$")[0].as_py())
 
     def batches(self, columns: Sequence[Column], advance: Advance | None = None) -> Iterator[Batch]:
-        places = list(map(self._index, columns))
+        places = list(map(self.place, columns))
         to_skip = int(self.layout.header or 0)
         for lines, cells in self._parsed(places, advance):
             skipped = min(to_skip, len(lines))
@@ -183,12 +188,15 @@ class CsvTable(Grid):
         if quote and len(table) < streams.count_lines(page.utf8):
             inner = sum(pc.count_substring(cells, "\n").to_numpy() for cells in parse(names).columns)
             lines += np.cumsum(inner) - inner
+            if not self._quote_is_set and self._swallows_rows(page.utf8):
+                cause = "it joins lines that are whole rows; if that is meant, set `quote` to it"
+                raise self._stray_quote(int(lines[np.argmax(inner)]), cause)
         return self._restored(Batch(lines, [table[names[at]].combine_chunks() for at in places]))
 
-    def _sample(self, lines: list[str], delimiter: str) -> Rows:
+    def _sample(self, lines: list[str], delimiter: str, most: int | None = HEAD_ROWS) -> Rows:
         rows: Rows = []
         with suppress(csv.Error):
-            rows.extend(islice(self._reader(lines, delimiter, strict=False), HEAD_ROWS))
+            rows.extend(islice(self._reader(lines, delimiter, strict=False), most))
         return rows
 
     def _reader(self, lines: Iterable[str], delimiter: str | None, strict: bool) -> "Reader":
@@ -249,9 +257,11 @@ def even_delimiter(lines: list[str], delimiters: Sequence[str], share: float = 0
 
 
 def _is_split(rows: Rows) -> bool:
-    """Whether most rows have the same number of cells, and more than one."""
-    widths = Counter(len(row) for row in rows if width_of(row))
-    return any(width > 1 and count > 0.6 * widths.total() for width, count in widths.items())
+    """Whether most rows have several cells: as many as each other, or up to as many as the first row."""
+    filled = [row for row in rows if width_of(row)]
+    alike = max(Counter(len(row) for row in filled if len(row) > 1).values(), default=0)
+    within_first = sum(len(row) > 1 and width_of(row) <= len(filled[0]) > 1 for row in filled)
+    return max(alike, within_first) > 0.6 * len(filled)
 
 
 def _one_byte(delimiter: str | None) -> str:

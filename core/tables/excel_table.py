@@ -41,7 +41,7 @@ class ExcelTable(Grid):
         self._find_header(heads[fitting[0]], wanted)
 
     def batches(self, columns: Sequence[Column], advance: Advance | None = None) -> Iterator[Batch]:
-        places, line = list(map(self._index, columns)), int(self.layout.header or 0) + 1
+        places, line = list(map(self.place, columns)), int(self.layout.header or 0) + 1
         with self._sheets() as sheets:
             rows = islice(sheets[self.layout.sheet or ""](), line - 1, None)
             while some := self._take(rows, _BATCH_ROWS):

@@ -95,11 +95,6 @@ class JsonTable(Table):
             records.append(value if isinstance(value, dict) else {"value": value})
         return records
 
-    def _matches(self, column: Column) -> list[int]:
-        if not (found := super()._matches(column)) and any(name.startswith(f"{column}.") for name in self.columns):
-            raise self._not_text(str(column))
-        return found
-
 
 def _paths(record: dict[str, Any], prefix: str, depth: int) -> Iterator[str]:
     """The path of each value that is not an object or a list of objects."""

@@ -51,20 +51,29 @@ def kind_of_content(start: bytes) -> Kind | None:
     return "jsonl" if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*"[^"]*"\s*:|\[\s*"[^"]*"\s*,\s*")', start) else None
 
 
+def kind_of(source: Source, limits: Limits, layout: Layout) -> Kind:
+    """As the layout says, or else the extension, or else the content."""
+    kind = layout.table or _EXTENSIONS.get(streams.extension(source.name))
+    return kind or kind_of_content(streams.first_bytes(source, limits)) or "csv"
+
+
 def open_table(
-    source: Source, limits: Limits, layout: Layout = _SNIFFED, wanted: Sequence[Column] = (), head: bool = False
+    source: Source,
+    limits: Limits,
+    layout: Layout = _SNIFFED,
+    wanted: Sequence[Column] = (),
+    head: bool = False,
+    longest_row: int = streams.LONGEST_ROW,
 ) -> Table:
     """Read the table's head. Give the columns that are `wanted`, if known: they tell a header from a title.
 
     With `head`, only the first rows will be read, so the table keeps to a small amount of memory and time.
     """
-    if layout.table == "text":
+    if (kind := kind_of(source, limits, layout)) == "text":
         message = f"{source.name} must be a table here. Set `table` to csv, tsv, jsonl, parquet or excel."
         raise Invalid("not_a_table", message, dataset=source.name)
-    kind = layout.table or _EXTENSIONS.get(streams.extension(source.name))
-    kind = kind or kind_of_content(streams.first_bytes(source, limits)) or "csv"
     fields: dict[str, Any] = {name: getattr(layout, name) for name in Layout.model_fields}
     fields |= {"table": kind, "files": None}
     if layout.table == "tsv" and layout.delimiter is None:
         fields["delimiter"] = "\t"
-    return _TABLES[kind](source, limits, Layout.model_construct(**fields), wanted, head)
+    return _TABLES[kind](source, limits, Layout.model_construct(**fields), wanted, head, longest_row)

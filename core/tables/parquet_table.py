@@ -25,11 +25,11 @@ class ParquetTable(Table):
         self.columns = [".".join(path) for path in self._paths]
 
     def rows(self, columns: Sequence[Column], omitted: Any = None) -> Iterator[tuple[int, Sequence[Any]]]:
-        for lines, cells in self._typed(columns, None):
+        for lines, cells in self.typed_batches(columns):
             yield from zip(lines.tolist(), zip(*(array.to_pylist() for array in cells), strict=True), strict=True)
 
     def batches(self, columns: Sequence[Column], advance: Advance | None = None) -> Iterator[Batch]:
-        for lines, cells in self._typed(columns, advance):
+        for lines, cells in self.typed_batches(columns, advance):
             yield Batch(lines, list(map(self._as_text, columns, cells)))
 
     def _as_text(self, column: Column, array: "pa.Array") -> "pa.Array":
@@ -40,11 +40,16 @@ class ParquetTable(Table):
         except pa.ArrowException as error:
             raise self._not_text(self.column(column)) from error
 
-    def _typed(self, columns: Sequence[Column], advance: Advance | None) -> Iterator[Batch]:
-        paths, size, line = [self._paths[self._index(column)] for column in columns], 0, 1
+    def typed_batches(self, columns: Sequence[Column], advance: Advance | None = None) -> Iterator[Batch]:
+        """As `batches`, but each column keeps its type."""
+        paths, size, line = [self._paths[self.place(column)] for column in columns], 0, 1
         with self._open() as file:
             rows = file.metadata.num_rows
-            unpacked = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+            groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+            # A few encoded bytes may stand for billions of equal values.
+            values = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
+            streams.check_size(self.source, 4 * values, self._limits)
+            unpacked = max(sum(group.total_byte_size for group in groups), 8 * values)
             step = min(max(1, streams.PAGE_BYTES * rows // max(1, unpacked)), _MOST_ROWS)
             batches = file.iter_batches(step, columns=list({path[0] for path in paths}), use_threads=False)
             while True:
@@ -65,7 +70,9 @@ class ParquetTable(Table):
 
         with streams.seekable(self.source, self._limits) as path:
             with streams.naming_damage(self.source, "Parquet file"):
-                file = pq.ParquetFile(path, buffer_size=streams.PAGE_BYTES, pre_buffer=False)
+                file = pq.ParquetFile(
+                    path, buffer_size=streams.PAGE_BYTES, pre_buffer=False, page_checksum_verification=True
+                )
             with file:
                 yield file
 

@@ -147,7 +147,7 @@ def seekable(source: Source, limits: Limits) -> Iterator[Path]:
 def chunks(
     source: Source, limits: Limits, encoding: str, size: Callable[[int], int], advance: Advance | None = None
 ) -> Generator[Page, None, None]:
-    """The text without its BOM, cut anywhere. `size` gives a chunk's bytes from the bytes read so far.
+    """The text without its BOM and ending in "\\n", cut anywhere. `size` maps bytes read to the next chunk's.
 
     UTF-8 passes unchecked, which is much faster: whoever takes it calls `decode`.
     """
@@ -155,16 +155,19 @@ def chunks(
     line, after_return = 1, False
     with open_bytes(source, limits, advance) as file:
         while chunk := file.read(size(start := file.tell())):
+            is_last = not file.peek(1)
             if start == 0:
                 _check_is_text(source, chunk[:4096], encoding)
             if decoder:
                 with _naming_line(source, encoding, line):
-                    chunk = decoder.decode(chunk, final=not file.peek(1)).encode()
+                    chunk = decoder.decode(chunk, final=is_last).encode()
             if start == 0:
                 chunk = chunk.removeprefix(codecs.BOM_UTF8)
             chunk, after_return = chunk.removeprefix(b"\n") if after_return else chunk, chunk.endswith(b"\r")
             if b"\r" in chunk:
                 chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if is_last and chunk and not chunk.endswith(b"\n"):
+                chunk += b"\n"
             yield Page(line, chunk)
             line += count_lines(chunk)
 
@@ -172,23 +175,21 @@ def chunks(
 def pages(
     source: Source, limits: Limits, encoding: str, advance: Advance | None = None, longest: int = LONGEST_ROW
 ) -> Generator[Page, None, None]:
-    """Whole lines of valid UTF-8, about PAGE_BYTES at a time. The last line, too, ends in "\\n"."""
+    """Whole lines of valid UTF-8, about PAGE_BYTES at a time."""
 
     def checked(page: Page) -> Page:
         if not page.utf8.isascii():
             decode(source, page)
         return page
 
-    line, rest = 1, bytearray()
+    rest = bytearray()
     for chunk in chunks(source, limits, encoding, lambda _: PAGE_BYTES, advance):
         if end := chunk.utf8.rfind(b"\n") + 1:
             yield checked(Page(chunk.line, b"".join([rest, memoryview(chunk.utf8)[:end]])))
-            line, rest = chunk.line + count_lines(chunk.utf8), bytearray()
+            rest = bytearray()
         rest += chunk.utf8[end:]
         if len(rest) > longest:
-            raise row_too_long(source, line, longest)
-    if rest:
-        yield checked(Page(line, b"".join([rest, b"\n"])))
+            raise _row_too_long(source, chunk.line + count_lines(chunk.utf8), longest)
 
 
 def lines(source: Source, limits: Limits, encoding: str = "utf-8") -> Iterator[str]:
@@ -210,7 +211,7 @@ def decode(source: Source, page: Page) -> str:
         return page.utf8.decode()
 
 
-def row_too_long(source: Source, line: int, longest: int) -> TooLarge:
+def _row_too_long(source: Source, line: int, longest: int) -> TooLarge:
     message = f"The row at line {line:,} of {source.name} is over {longest:,} bytes long. Put each row on its own line."
     return TooLarge("line_too_long", message, dataset=source.name, line=line, limit=longest)
 

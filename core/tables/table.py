@@ -37,14 +37,16 @@ class Table(ABC):
     """If not, nothing showed whether the first row is a header, and it was taken for one."""
     rows_above_header = 0
 
-    def __init__(self, source: Source, limits: Limits, layout: Layout, wanted: Sequence[Column], head: bool) -> None:
+    def __init__(
+        self, source: Source, limits: Limits, layout: Layout, wanted: Sequence[Column], head: bool, longest_row: int
+    ) -> None:
         self.source, self.layout, self._limits, self._head_only = source, layout, limits, head
-        self._longest = _LONGEST_ROW_OF_A_HEAD if head else streams.LONGEST_ROW
+        self._longest = min(longest_row, _LONGEST_ROW_OF_A_HEAD) if head else longest_row
         self._read_head(wanted)
 
     def column(self, column: Column) -> str:
         """The table's own spelling of a column's name, which may differ in case, spaces and underscores."""
-        return self.columns[self._index(column)]
+        return self.columns[self.place(column)]
 
     def all_columns(self) -> list[str]:
         """Also those that first appear after the head."""
@@ -66,12 +68,15 @@ class Table(ABC):
     @abstractmethod
     def _read_head(self, wanted: Sequence[Column]) -> None: ...
 
-    def _index(self, column: Column) -> int:
+    def place(self, column: Column) -> int:
+        """Its index in `columns`. A number is a position, even where a column has that name."""
         found = self._matches(column)
         if not found and self.all_columns():
             found = self._matches(column)
         if len(found) == 1:
             return found[0]
+        if not found and any(name.startswith(f"{column}.") for name in self.columns):
+            raise self._not_text(str(column))
         if found:
             problem, advice = f"more than one column named {column!r}", f" Give its position: {found[0] + 1}, say."
         else:

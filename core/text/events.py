@@ -1,136 +1,147 @@
-"""Tables of events to sequences of items: grouped, in order of time, and split at pauses. DuckDB sorts past memory."""
+"""A table's rows as events: those that have an item, a group and all else that is asked for. The rest are counted."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from core.errors import Invalid, TooLarge
-from core.limits import Limits
-from core.source import Source
-from core.text.blocks import Items, count_titles, table_of
-from core.text.reader import Events, Reader
-from core.text.streams import Advance
-from core.text.tables import Table
-from core.text.times import Clock, read_clock
+from core.arrays import Doubles, Floats, Longs
+from core.errors import Invalid
+from core.search.attributes import Attributes, Condition
+from core.tables import cells
+from core.tables.layout import MISSING
+from core.tables.streams import Advance
+from core.tables.table import Batch, Table
+from core.text.account import Account
+from core.text.reader import Events
+from core.text.times import Clock
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from duckdb import DuckDBPyConnection
 
-_SORT_MEMORY = 1 << 28  # for each thread; the rest spills to disk
-_BLOCK_EVENTS = 1 << 18
-_NO_DOWNLOADS: dict[str, Any] = {"autoinstall_known_extensions": False}
-_SPOOLED = {"row": "int64", "item": "string", "owner": "string", "time": "string"}
+Mask = NDArray[np.bool_]
+
+_NO_ITEM = frozenset({"", "\\N"})  # NA may be a product's code
+_BOOLEANS = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
+
+
+class EventBatch(NamedTuple):
+    items: "pa.Array"
+    groups: "pa.Array"
+    times: Mapping[str, Doubles]
+    """As the file's clock reads them. Empty without a column of times."""
+    weights: Floats | None
 
 
 def read_events(
-    sources: Sequence[Source],
-    reader: Reader,
-    limits: Limits,
-    tally: Counter[str],
-    advance: Advance | None = None,
-    *,
-    scratch: Path | None = None,
-    threads: int = 1,
-    head: bool = False,
-) -> Iterator[Items]:
-    """Groups come in order of their first event, and may span datasets. Events at one time keep the files' order.
+    table: Table, events: Events, clock: Clock, account: Account, advance: Advance | None = None
+) -> Iterator[EventBatch]:
+    """In the file's order, at least one in a batch. Where the item is a list, each of its entries counts as a row."""
+    roles, where = events.roles, events.where or {}
+    names = [table.column(column) for column in events.columns]
+    for batch in table.batches(events.columns, advance):
+        lines, arrays = _one_item_a_row(batch, names, len(roles), table)
+        texts = dict(zip(roles, map(cells.trimmed, arrays), strict=False))
+        missing = {role: cells.is_in(text, _NO_ITEM if role == "item" else MISSING) for role, text in texts.items()}
+        reasons = {"rows_empty": np.logical_and.reduce([cells.is_in(text, _NO_ITEM) for text in texts.values()])}
+        if table.layout.header and not table.typed:
+            reasons["rows_repeating_header"] = _equals(texts["item"], names[0]) & _equals(texts["group"], names[1])
+        kept = ~np.logical_or.reduce(list(reasons.values()))
+        for name, condition, array in zip(names[len(roles) :], where.values(), arrays[len(roles) :], strict=True):
+            failing = ~_meeting(array, condition, kept, lines, name, table)
+            reasons["rows_not_matching"] = reasons.get("rows_not_matching", False) | failing
+        reasons |= {f"rows_without_{role}": missing[role] for role in roles}
+        weights = None
+        if "weight" in roles:
+            weights = cells.as_numbers(texts["weight"])
+            unreadable = ~(np.abs(weights) < 1e38) & ~np.logical_or.reduce(list(reasons.values()))
+            _refuse_any(unreadable, texts["weight"], lines, names[len(roles) - 1], table, "a weight is a number")
+            reasons["rows_without_weight"] = ~(weights > 1e-38)
 
-    `head` reads only the first rows of each dataset.
-    """
-    import duckdb
-
-    events = reader.events
-    assert events
-    memory = min(_SORT_MEMORY * threads, limits.max_job_memory // 2)
-    config: dict[str, Any] = {"threads": max(1, memory // _SORT_MEMORY), "memory_limit": f"{memory}B"} | _NO_DOWNLOADS
-    try:
-        with TemporaryDirectory(dir=scratch) as spill, duckdb.connect(config=config | {"temp_directory": spill}) as db:
-            db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            clocks = []
-            for number, source in enumerate(sources):
-                table, path = table_of(source, reader, limits), Path(spill, f"events_{number}")
-                count_titles(table, tally)
-                _spool(islice(_whole_rows(table, events, tally, advance), 1 if head else None), path)
-                db.read_parquet(str(path), hive_partitioning=False).create_view(path.name)
-                clocks.append(read_clock(db, path.name, source.name, events, guess=head))
-            yield from _sequences(db, events, clocks, tally, advance)
-    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
-        message = "Sorting the events ran out of memory or disk. Free disk space, or raise EMBEDLOOM_MAX_JOB_MEMORY."
-        raise TooLarge("out_of_memory", message, limit=limits.max_job_memory) from error
-
-
-def _whole_rows(table: Table, events: Events, tally: Counter[str], advance: Advance | None) -> Iterator["pa.Table"]:
-    """The number, item, group and time of each row that has them all. The others are counted."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    columns = {"item": events.item, "group": events.group} | ({} if events.time is None else {"time": events.time})
-    rows = 0
-    for arrays in table.batches(list(columns.values()), advance):
-        if lists := [column for column, cells in zip(columns.values(), arrays, strict=True) if cells.type != "string"]:
-            message = f"Column {lists[0]!r} of {table.source.name} holds lists. Read it with `column`, not `events`."
-            raise Invalid("wrong_column_type", message, dataset=table.source.name)
-        trimmed = [pc.utf8_trim_whitespace(cells.fill_null("")) for cells in arrays]
-        blank = np.array([pc.binary_length(cells).to_numpy() == 0 for cells in trimmed])
-        kept = np.ones(len(arrays[0]), np.bool_)
-        reasons = {"rows_empty": blank.all(0)} | {f"rows_without_{role}": blank[at] for at, role in enumerate(columns)}
+        kept = np.ones(len(lines), np.bool_)
         for reason, dropped in reasons.items():
-            tally[reason] += int((kept & dropped).sum())
+            account.count(reason, np.count_nonzero(kept & dropped))
             kept &= ~dropped
-        times = pa.nulls(len(kept), pa.string()) if events.time is None else trimmed[2]
-        tally["rows_read"] += len(kept)
-        yield pa.table([rows + 1 + np.arange(len(kept)), *arrays[:2], times], list(_SPOOLED)).filter(kept)
-        rows += len(kept)
+        account.count("rows_read", len(lines))
+        if not kept.any():
+            continue
+        if not kept.all():
+            texts = {role: text.filter(kept) for role, text in texts.items()}
+        for role, name in zip(("item", "group"), names, strict=False):
+            cells.check_ids(texts[role], name, table.source.name)
+        times = clock.read(texts["time"], lines[kept]) if "time" in roles else {}
+        yield EventBatch(
+            texts["item"], texts["group"], times, None if weights is None else weights[kept].astype(np.float32)
+        )
 
 
-def _spool(batches: Iterable["pa.Table"], path: Path) -> None:
-    """A file is written several times faster than a table is filled, and leaves the memory to the sort."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with pq.ParquetWriter(path, pa.schema(_SPOOLED), use_dictionary=False, write_statistics=False) as file:
-        for batch in batches:
-            file.write_table(batch)
-
-
-def _sequences(
-    db: "DuckDBPyConnection", events: Events, clocks: list[Clock], tally: Counter[str], advance: Advance | None
-) -> Iterator[Items]:
+def _one_item_a_row(batch: Batch, names: list[str], roles: int, table: Table) -> Batch:
+    """The first `roles` columns must then hold one value a row. The others, of `where`, may keep lists such as tags."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    timed = " UNION ALL ".join(
-        f"SELECT item, owner, {clock.sql} AS moment, {number} AS file, row, "
-        f"moment <= {clock.bound(events.since, '-inf')} AS early, moment > {clock.bound(events.until, 'inf')} AS late "
-        f"FROM events_{number}"
-        for number, clock in enumerate(clocks)
-    )
-    db.execute(f"""
-        CREATE TABLE owners AS
-        SELECT owner, row_number() OVER (ORDER BY min(moment), owner) AS place FROM ({timed}) GROUP BY owner
-    """)
-    query = f"""
-        SELECT item, place, moment, early, late FROM ({timed}) JOIN owners USING (owner)
-        ORDER BY place, moment, file, row
-    """
-    gap = 60 * (events.gap_minutes or np.inf)
-    last = None  # the event before this batch
-    for batch in db.sql(query).to_arrow_reader(_BLOCK_EVENTS):
-        for reason, column in (("rows_before_since", "early"), ("rows_after_until", "late")):
-            if dropped := batch[column].true_count:
-                tally[reason] += dropped
-                batch = batch.filter(pc.invert(batch[column]))
-        if advance:
-            advance(0)
-        if len(batch):
-            chain = pa.concat_batches([batch[:1] if last is None else last, batch])
-            moved = np.diff(chain["place"].to_numpy()) != 0
-            yield Items(batch["item"], np.flatnonzero(moved | (np.diff(chain["moment"].to_numpy()) > gap)))
-            last = batch[-1:]
-    yield Items(pa.array([], pa.string()), np.zeros(int(last is not None), np.int64))
+    items = batch.cells[0]
+    if not pa.types.is_list(items.type) and cells.holds_lists(items):
+        items = cells.as_lists(items, names[0], table.source.name)
+    arrays = [items, *batch.cells[1:]]
+    lines = batch.lines
+    if pa.types.is_list(items.type):
+        lengths = pc.list_value_length(items).fill_null(0).to_numpy()
+        rows = np.repeat(np.arange(len(items)), np.maximum(lengths, 1))  # an empty list is a row without an item
+        has_entry = lengths[rows] > 0
+        entries = pa.array(np.cumsum(has_entry) - 1, mask=~has_entry)
+        parent, lines = names[0].rpartition(".")[0], lines[rows]
+        for at, (name, array) in enumerate(zip(names, arrays, strict=True)):
+            is_beside = pa.types.is_list(array.type) and (at < roles or (parent and name.startswith(f"{parent}.")))
+            if is_beside and np.array_equal(pc.list_value_length(array).fill_null(0).to_numpy(), lengths):
+                arrays[at] = array.flatten().take(entries)
+            else:
+                arrays[at] = array.take(rows)
+    if lists := [name for name, array in zip(names[:roles], arrays, strict=False) if pa.types.is_list(array.type)]:
+        message = f"Column {lists[0]!r} of {table.source.name} holds lists, but not with an entry for each item."
+        raise Invalid("wrong_column_type", message, dataset=table.source.name)
+    return Batch(lines, arrays)
+
+
+def _meeting(array: "pa.Array", condition: Any, rows: Mask, lines: Longs, name: str, table: Table) -> Mask:
+    """Which cells meet a condition of `where`, each read as the type that it is compared with. Only `rows` must be."""
+    import pyarrow as pa
+
+    if pa.types.is_list(array.type):
+        values = (_typed(cells.trimmed(entries.values or pa.array([], pa.string())), condition) for entries in array)
+        return _matching([[value for entry in entries for value in entry or ()] for entries in values], name, condition)
+    coded = cells.trimmed(array).dictionary_encode()
+    distinct, codes = _typed(coded.dictionary, condition), coded.indices.to_numpy()
+    unreadable = np.array([value is None for value in distinct], np.bool_)[codes] & rows
+    _refuse_any(unreadable, array, lines, name, table, "`where` compares it with a number, or with true or false")
+    return _matching([value or [] for value in distinct], name, condition).take(codes)
+
+
+def _matching(values: list[list[Any]], name: str, condition: Any) -> Mask:
+    attributes = Attributes(len(values)).updated((row, {name: value}) for row, value in enumerate(values))
+    return attributes.matching({name: condition})
+
+
+def _typed(texts: "pa.Array", condition: Any) -> list[list[Any] | None]:
+    """For each cell, its value in each type that the condition has. Empty if it is missing, None if it has none."""
+    given = condition.model_dump(exclude_none=True).values() if isinstance(condition, Condition) else [condition]
+    kinds = {type(operand) for entry in given for operand in (entry if isinstance(entry, list) else [entry])} or {str}
+    typed: list[list[Any] | None] = []
+    for text, number in zip(texts.to_pylist(), cells.as_numbers(texts).tolist(), strict=True):
+        values: list[Any] = [text] if str in kinds and text else []
+        values += [number] if kinds & {int, float} and number == number else []
+        values += [_BOOLEANS[text.lower()]] if bool in kinds and text.lower() in _BOOLEANS else []
+        typed.append(values if values or text in MISSING else None)
+    return typed
+
+
+def _equals(texts: "pa.Array", text: str) -> Mask:
+    return cells.is_in(texts, frozenset({text, f"\ufeff{text}"}))
+
+
+def _refuse_any(wrong: Mask, texts: "pa.Array", lines: Longs, name: str, table: Table, rule: str) -> None:
+    if wrong.any():
+        line, cell = int(lines[at := int(wrong.argmax())]), texts[at].as_py()
+        message = f"Line {line:,} of {table.source.name} has {cell[:60]!r} in {name!r}, but {rule}. Correct it."
+        raise Invalid("wrong_column_type", message, dataset=table.source.name, line=line)

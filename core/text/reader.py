@@ -1,24 +1,15 @@
 """How a user says that a dataset is to be read."""
 
-import codecs
 from datetime import UTC, datetime
 from math import isfinite
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from core.schema import Schema
-
-
-def _known(encoding: str) -> str:
-    try:
-        "a".encode(encoding)  # unlike a lookup, this refuses codecs that are not for text
-    except (LookupError, ValueError):
-        raise ValueError(f"unknown encoding {encoding!r}: try utf-8, windows-1252, gb18030 or utf-16") from None
-    return codecs.lookup(encoding).name
-
-
-Encoding = Annotated[str, Field(max_length=40, examples=["utf-8", "windows-1252", "gb18030"]), AfterValidator(_known)]
+from core.search.attributes import Where
+from core.tables.layout import Column, Layout
+from core.tables.layout import Encoding as Encoding
 
 
 def as_number(time: str) -> float:
@@ -31,11 +22,11 @@ def as_number(time: str) -> float:
 
 
 class Events(Schema):
-    item: str
-    """The column of item ids, which become the keys exactly as written."""
-    group: str
+    item: Column
+    """The column of item ids, which become the keys as written. A list gives an event for each entry."""
+    group: Column
     """The column that says whose event it is: a user, a session or an order."""
-    time: str | None = None
+    time: Column | None = None
     """The column to order by. Without it, events keep the order of the file."""
     time_format: str | None = Field(None, max_length=100)
     """Only where the times are ambiguous: a pattern such as `%d/%m/%Y %H:%M`, or the unit of numbers since 1970
@@ -46,6 +37,21 @@ class Events(Schema):
     """Later events are held out, for evaluation. ISO 8601, or a number if the column holds numbers."""
     since: str | None = Field(None, coerce_numbers_to_str=True)
     """Only later events are read: exactly those that the same `until` holds out."""
+    where: Where | None = Field(None, examples=[{"Quantity": {"gt": 0}}])
+    """Only rows that meet these conditions on their columns count."""
+    weight: Column | None = None
+    """The column that says how much an event counts. A row with 0 or less is dropped."""
+
+    @property
+    def roles(self) -> dict[str, Column]:
+        """The columns that make an event."""
+        roles = {"item": self.item, "group": self.group, "time": self.time, "weight": self.weight}
+        return {role: column for role, column in roles.items() if column is not None}
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those of `roles`, then those of `where`."""
+        return [*self.roles.values(), *(self.where or ())]
 
     @field_validator("since", "until")
     @classmethod
@@ -73,20 +79,24 @@ class PhraseSettings(Schema):
     """The normalised pointwise mutual information that a pair must exceed: 0 is chance, 1 is never apart."""
 
 
-class Reader(Schema):
+class Reader(Layout):
     tokenizer: Literal["words", "whitespace"] = "words"
     """`words` folds case, drops punctuation and segments Chinese. `whitespace` only splits."""
     markup: Literal["html"] | None = None
     """With `html`, tags, comments, scripts and styles are dropped and entities are decoded."""
     tokenizer_rules: Literal[1, 2] = 2
     """The edition of the `words` tokenizer's rules. A version and its continuations keep theirs."""
-    encoding: Encoding = "utf-8"
-    column: str | None = None
+    column: Column | None = None
     """The column of a table that holds text, or lists of tokens."""
     phrases: bool | PhraseSettings = False
     """Join collocations into keys such as `new_york`."""
     events: Events | None = None
     """Read a table of events as sequences of items."""
+
+    @property
+    def columns(self) -> list[Column]:
+        """All that it names."""
+        return self.events.columns if self.events else [] if self.column is None else [self.column]
 
     @property
     def phrase_settings(self) -> PhraseSettings | None:
@@ -96,4 +106,8 @@ class Reader(Schema):
     def _consistent(self) -> Self:
         if self.events and self.column is not None:
             raise ValueError("give either column or events: the column of items is events.item")
+        if self.table == "text" and self.columns:
+            raise ValueError("plain text has no columns: leave out either `table`, or `column` and `events`")
+        if self.events and self.events.weight is not None and self.phrases:
+            raise ValueError("give either phrases or events.weight: a phrase of two events has no one weight")
         return self

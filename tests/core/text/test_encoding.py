@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from core.errors import Invalid, TooLarge
 from core.limits import Limits
-from core.text import streams
+from core.text import blocks
 from core.text.reader import Reader
 from core.text.splitting import tokenize
-from core.text.tokenizer import Tokenizer
+from core.text.tokenizer import tokenizer_for
 from tests.corpora import corpus_of
 from tests.texts import encoded, lines_of
 
@@ -25,7 +25,7 @@ LINES = [["the", "oak", "the", "elm"], ["café", "and", "or", "tea"]]
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 256)
 
 
 def random_lines(lengths):
@@ -41,9 +41,10 @@ def text_of(lines):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text("aB19 \n" * 3 + "-'._&,:+#/(\"\t\0\x1c\x85\u00a0\u0301\u0338<é’ß™中文") | st.text())
 def test_the_compiled_path_agrees_with_the_tokenizer(name, text):
-    keys, ids, breaks = tokenize(f"{text}\n".encode(), name)
+    tokenizer = tokenizer_for(Reader(tokenizer=name))
+    keys, ids, breaks = tokenize(f"{text}\n".encode(), tokenizer)
     found = [[keys.string(key) for key in line] for line in np.split(ids, breaks)[:-1]]
-    assert found == [Tokenizer(Reader(tokenizer=name), None).tokens(line) for line in text.split("\n")]
+    assert found == [tokenizer.tokens(line) for line in text.split("\n")]
 
 
 @pytest.mark.parametrize("threads", [1, 3, 16])
@@ -96,7 +97,7 @@ def test_chinese_is_segmented_even_in_a_line_of_many_blocks(tmp_path, small_bloc
     ids=["bom", "crlf", "cr", "no last newline", "gz", "bz2", "xz", "zst"],
 )
 def test_every_way_to_save_a_text_gives_one_corpus(tmp_path, monkeypatch, content):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 18)  # between the first \r and its \n
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 18)  # between the first \r and its \n
     corpus = encoded(tmp_path, content)
     assert lines_of(corpus) == LINES
     assert corpus.tally == {"rows_read": 3, "rows_empty": 1, "tokens": 8}
@@ -114,9 +115,9 @@ def test_datasets_follow_each_other_and_share_no_line(tmp_path):
     assert lines_of(encoded(tmp_path, files, column="text")) == [["oak", "elm"], ["elm", "ash"], ["fir"]]
 
 
-@pytest.mark.parametrize(("text", "language"), [("ภาษาไทย" * 9, "Thai"), ("私はりんごが好きです。", "Japanese")])
-def test_a_script_that_cannot_be_segmented_is_refused_only_where_it_prevails(tmp_path, text, language):
-    with pytest.raises(Invalid, match=f"mostly {language}.*whitespace"):
+def test_a_script_that_cannot_be_segmented_is_refused_only_where_it_prevails(tmp_path):
+    text = "བོད་སྐད་" * 3
+    with pytest.raises(Invalid, match=r"mostly Tibetan.*whitespace"):
         encoded(tmp_path, text)
     assert encoded(tmp_path, text, tokenizer="whitespace").lines == 1
     assert encoded(tmp_path, PROSE * 20 + text).lines == 41
@@ -132,10 +133,9 @@ def test_a_script_that_cannot_be_segmented_is_refused_only_where_it_prevails(tmp
         (gzip.compress(b"oak " * 10_000), {"max_decompressed_bytes": 9999}, TooLarge, "MAX_DECOMPRESSED_BYTES"),
         ("oak " + "x" * 101, {"max_token_bytes": 100}, TooLarge, "MAX_TOKEN_BYTES"),
         ("é" * 100_000, {"max_token_bytes": 100}, TooLarge, "MAX_TOKEN_BYTES"),
-        ("ภาษาไทย" * 100, {"max_token_bytes": 100}, Invalid, "mostly Thai"),
         (" ".join(map(str, range(1000))), {"max_job_memory": 100_000}, TooLarge, "MAX_JOB_MEMORY"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_refusals(tmp_path, small_blocks, content, limits, error, message):
     with pytest.raises(error, match=message):

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from core.errors import Invalid
-from core.text import events
+from core.text import sequences
 from core.text.reader import Events
 from tests.texts import encoded, lines_of, parquet
 
@@ -67,14 +67,16 @@ def test_every_dropped_row_is_counted(tmp_path):
 
 
 def test_groups_span_blocks_and_datasets(tmp_path, monkeypatch):
-    monkeypatch.setattr(events, "_BLOCK_EVENTS", 7)
+    monkeypatch.setattr(sequences, "_BLOCK_EVENTS", 7)
     rows = list(enumerate(np.random.default_rng(0).integers(10, size=200)))
     files = {
         "a.csv": "user,item\n" + "".join(f"{user},{item}\n" for item, user in rows[:100]),
         "b.jsonl": "".join(f'{{"user": {user}, "item": {item}}}\n' for item, user in rows[100:]),
     }
     corpus = encoded(tmp_path, files, threads=3, events={"item": "item", "group": "user"})
-    assert lines_of(corpus) == [[str(item) for item, user in rows if user == group] for group in range(10)]
+    groups = dict.fromkeys(user for _, user in rows)
+    assert lines_of(corpus) == [[str(item) for item, user in rows if user == group] for group in groups]
+    assert [corpus.group_ids[group] for group in corpus.groups] == list(map(str, groups))
 
 
 def test_parts_are_dealt_whole_sequences(tmp_path):
@@ -86,7 +88,7 @@ def test_parts_are_dealt_whole_sequences(tmp_path):
 
 def test_ambiguous_dates_are_named_and_then_read(tmp_path):
     files = {"events.csv": "user,item,time\na,oak,01/02/2024\na,elm,02/01/2024\n"}
-    with pytest.raises(Invalid, match=r"Row 1 .*'01/02/2024'.*time_format"):
+    with pytest.raises(Invalid, match=r"Line 2 .*'01/02/2024'.*time_format"):
         encoded(tmp_path, files, events=COLUMNS)
     assert lines_of(encoded(tmp_path, files, events=COLUMNS | {"time_format": "%d/%m/%Y"})) == [["elm", "oak"]]
 
@@ -94,9 +96,9 @@ def test_ambiguous_dates_are_named_and_then_read(tmp_path):
 @pytest.mark.parametrize(
     ("times", "settings", "message"),
     [
-        (["2024-01-01", "soon"], {}, "Row 2 .*'soon'"),
-        (["13/01/2024", "01/13/2024"], {}, "Row 2 "),
-        (["1", "nan"], {}, "Row 2 "),
+        (["2024-01-01", "soon"], {}, "Line 3 .*'soon'"),
+        (["13/01/2024", "01/13/2024"], {}, "Line 3 "),
+        (["1", "inf"], {}, "Line 3 "),
         (["1", "2"], {"gap_minutes": 5}, "their unit"),
         (["2024-01-01"], {"until": 5}, "as dates"),
         (["2024-01-01"], {"time_format": "%Q'"}, "neither a unit nor a pattern"),

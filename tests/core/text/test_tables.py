@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from core.errors import EmbedloomError, Invalid, TooLarge
 from core.limits import Limits
-from core.text.tables import open_table
+from core.tables.opening import open_table
 from tests.texts import encoded, lines_of, parquet, source_of
 
 CSV = 'id,text\n1,"Oak, elm"\n2,"ash\nfir"\n'
@@ -74,10 +74,10 @@ def test_a_table_of_one_column_needs_no_name(tmp_path):
         ("a.jsonl", '{"text": "oak"}\n{"text": ', "text", "Line 2"),
         ("a.json", '[{"text": "oak"}]', "text", "JSON array"),
         ("a.jsonl", '{"text": "oak"}\n{"text": ["elm"]}', "text", "either text or lists"),
-        ("a.parquet", parquet(text=[{"a": 1}]), "text", "either text or lists"),
+        ("a.parquet", parquet(text=[{"a": 1}]), "text", "either text or lists.*'text.a'"),
         ("a.parquet", parquet(text=["oak"])[:-9], "text", "not a whole Parquet"),
-        ("a.xlsx", "PK", None, "Upload CSV"),
-        ("a.txt", CSV, "text", "plain text"),
+        ("a.xlsx", "PK", None, "not a whole workbook"),
+        ("a.txt", "oak elm\nash fir", "text", "no column named 'text'"),
     ],
     ids=range(16),
 )
@@ -99,6 +99,6 @@ def test_any_text_is_read_or_clearly_refused(tmp_path_factory, name, pieces, nam
     try:
         table = open_table(source, Limits(), wanted=["a"] * named)
         columns = ["a"] if named else table.columns[:1]
-        assert sum(len(arrays[0]) for arrays in table.batches(columns)) == len(list(table.rows(columns)))
+        assert sum(len(batch.lines) for batch in table.batches(columns)) == len(list(table.rows(columns)))
     except EmbedloomError as error:
         assert name in error.message
