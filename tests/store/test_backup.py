@@ -1,14 +1,15 @@
 import pytest
+from sqlalchemy import select
 
 from benchmarks.service import command, running_service
 from core.errors import Conflict, Unavailable
-from store import cleanup
+from store import cleanup, jobs, keys, registry, tables
 from store.backup import copy_installation
 from store.migrate import migrate
 from store.settings import Settings
 from store.store import Store
 from store.versions import open_published
-from tests.calls import import_version
+from tests.calls import import_version, refusal
 from tests.stored import add_dataset, add_version, claimed, resolve, submit
 
 
@@ -59,3 +60,52 @@ def test_the_backup_of_a_running_service_gives_the_same_answers(backend, tmp_pat
     run("restore", data_dir=tmp_path / "restored")
     with running_service("--no-worker", data_dir=tmp_path / "restored") as restored:
         assert answers(restored) == before
+
+
+def test_a_copy_in_the_original_s_storage_shares_no_file_with_it(store, folder_store, tmp_path):
+    live = add_version(store, live=True)
+    submit(store, continue_from="trees")
+    with claimed(store) as job:
+        (job.scratch / "state").write_text("epoch 1")
+        job.save_checkpoint(job.scratch)
+    originals = store.blobs.written_at(store.prefix).keys()
+    copy_installation(store, folder_store)
+    storage_url = store.settings.storage_url or store.blobs.root.as_uri()
+    copy = Store(Settings(data_dir=tmp_path / "copy", storage_url=storage_url))
+    migrate(copy.database)
+    copy_installation(folder_store, copy)
+    with copy.database.write() as connection:
+        rows = [connection.execute(select(table)).all() for table in tables.metadata.sorted_tables]
+        assert store.prefix not in repr(rows)
+        jobs.cancel(connection, job.id)
+        deleted = cleanup.delete_model(connection, registry.get_model(connection, "trees"))
+    cleanup.release(copy, [version.blob for version in deleted])
+    cleanup.sweep(copy)
+    assert store.blobs.written_at(store.prefix).keys() == originals
+    assert open_published(store, live).verified
+
+
+@pytest.mark.parametrize("variables", [["database_url"], ["storage_url"], ["database_url", "storage_url"]])
+def test_a_backup_is_refused_as_the_data_folder_of_another_installation(folder_store, tmp_path, variables):
+    add_version(folder_store)
+    folder = folder_store.settings.data_dir
+    others = {"database_url": f"sqlite:///{tmp_path}/other.db", "storage_url": (tmp_path / "other").as_uri()}
+    with pytest.raises(Conflict, match="holds an installation of its own"):
+        Store(Settings(data_dir=folder, **{name: others[name] for name in variables}))
+    own = {"database_url": f"sqlite:///{folder}/embedloom.db", "storage_url": (folder / "blobs").as_uri()}
+    assert Store(Settings(data_dir=folder, **{name: own[name] for name in variables})).prefix == folder_store.prefix
+
+
+def test_a_key_that_was_revoked_after_the_backup_stays_refused(store, folder_store):
+    with store.database.write() as connection:
+        (stolen, stolen_key), (trusted, trusted_key) = (keys.create(connection, name, "read") for name in "ab")
+    copy_installation(store, folder_store)
+    with store.database.write() as connection:
+        keys.revoke(connection, stolen["id"])
+    with running_service("--no-worker", data_dir=folder_store.settings.data_dir, admin_key="secret") as service:
+        assert service.client.post(f"/v1/keys/{trusted['id']}/reinstate").json()["suspended_at"] is None
+        replies = [
+            service.client.get("/v1/models", headers={"Authorization": f"Bearer {key}"})
+            for key in (stolen_key, trusted_key)
+        ]
+    assert refusal(replies[0], 401) == "suspended_api_key" and replies[1].is_success
