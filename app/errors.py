@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -81,8 +81,11 @@ def _clipped(quoted: Any) -> Any:
     return quoted
 
 
-def invalid_request(problems: list[dict[str, str]]) -> Invalid:
-    """Each problem has a `field` and a `message`."""
+def invalid_request(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """From Pydantic's errors, whose `loc` begins with the part of the request. It keeps none of their input."""
+    # An object given for `true or settings` is meant as settings: that it is no boolean goes without saying.
+    relevant = [found for found in errors if found["loc"][-1] != "<bool>" or not isinstance(found["input"], dict)]
+    problems = [_problem(found) for found in (relevant or errors)[:PROBLEMS_SHOWN]]
     message = "; ".join(f"{problem['field']}: {problem['message']}" for problem in problems)
     return Invalid("invalid_request", message, problems=problems)
 
@@ -99,11 +102,7 @@ async def _ours(request: Request, error: EmbedloomError) -> Response:
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    # An object given for `true or settings` is meant as settings: that it is no boolean goes without saying.
-    relevant = [
-        found for found in error.errors() if found["loc"][-1] != "<bool>" or not isinstance(found["input"], dict)
-    ]
-    return error_response(invalid_request([_problem(found) for found in (relevant or error.errors())[:PROBLEMS_SHOWN]]))
+    return error_response(invalid_request(error.errors()))
 
 
 def _problem(found: Mapping[str, Any]) -> dict[str, str]:

@@ -57,8 +57,6 @@ def needs(scope: Scope) -> Callable[[Endpoint], Endpoint]:
 def scope_needed(route: APIRoute) -> Scope:
     """As declared. Otherwise a GET needs `read` and all else `write`, so a route that forgets errs on the safe side."""
     default: Scope = "read" if route.methods and route.methods <= {"GET", "HEAD"} else "write"
-    if "queries" in route.tags or route.path.endswith("/disambiguate"):  # until these routes declare it themselves
-        default = "query"
     return getattr(route.endpoint, "access", getattr(route, "access", default))
 
 

@@ -43,7 +43,7 @@ def _with_body(route: APIRoute, reader: BodyReader) -> ASGIApp:
         return await handler(ValidatedRequest(request.scope, request.receive))
 
     # A route class of our own takes the body from the scope. FastAPI's has to be handed it.
-    app = route.app if hasattr(route, "access") else request_response(handle)
+    app = request_response(handle) if type(route) is APIRoute else route.app
 
     async def run(scope: Scope, receive: Receive, send: Send) -> None:
         async with reader.reading(Request(scope, receive), validate):

@@ -118,6 +118,4 @@ def get_dataset(name: DatasetPath, store: StoreDep) -> Dataset:
 @router.delete("/v1/datasets/{name}", status_code=204, responses=documented(NotFound))
 def delete_dataset(name: DatasetPath, store: StoreDep) -> None:
     """Jobs that were submitted with it keep its bytes until they end."""
-    with store.database.write() as connection:
-        dataset = datasets.remove(connection, name)
-    cleanup.release(store, [dataset.blob])
+    cleanup.delete_dataset(store, name)

@@ -76,6 +76,6 @@ class RegistryCache:
             if self._revision < 0 or current < self._revision:  # it goes down when the database is restored by hand
                 self.models, self.grants = registry.read_models(connection), keys.catch_up(connection, {}, -1)
             elif current > self._revision:
-                self.models = registry.read_models(connection)
+                self.models = registry.catch_up(connection, self.models, self._revision)
                 self.grants = keys.catch_up(connection, self.grants, self._revision)
             self._revision = current

@@ -10,7 +10,7 @@ from store.settings import Settings
 from store.store import Store
 from store.versions import open_published
 from tests.calls import import_version, refusal
-from tests.stored import add_dataset, add_version, claimed, resolve, submit
+from tests.stored import add_dataset, add_version, claimed, finish, resolve, submit
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def test_a_copy_has_the_versions_the_queue_and_what_the_queue_pins(folder_store,
     assert resolve(store, "trees").checksum == live.checksum
     assert open_published(store, resolve(store, "trees")).embedding.vectors.tolist() == [[1, 0], [0, 1]]
     with claimed(store) as job:
-        assert job.source("corpus.txt").path.read_bytes() == b"oak elm\n"
-        job.finish({})
+        assert job.inputs.source("corpus.txt").path.read_bytes() == b"oak elm\n"
+        finish(job)
     assert add_version(store).number == 3
     assert not any(blob.endswith(replaced.blob.partition("/")[2]) for blob in cleanup.sweep(store))
     with pytest.raises(Conflict, match="already holds data"):
@@ -67,7 +67,7 @@ def test_a_copy_in_the_original_s_storage_shares_no_file_with_it(store, folder_s
     submit(store, continue_from="trees")
     with claimed(store) as job:
         (job.scratch / "state").write_text("epoch 1")
-        job.save_checkpoint(job.scratch)
+        job.checkpoints.save(job.scratch)
     originals = store.blobs.written_at(store.prefix).keys()
     copy_installation(store, folder_store)
     storage_url = store.settings.storage_url or store.blobs.root.as_uri()
