@@ -43,9 +43,8 @@ _HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 PROBLEMS_SHOWN = 10
 _LONGEST_TEXT = 10_000  # a key of the greatest length is still quoted whole
 _LONGEST_LIST = 1000
-_UNION_MEMBER = re.compile(
-    r"<[\w-]+>|bool|Gate|Condition|\w+Settings|function-\w+\[.*"
-)  # pydantic puts these in a path
+# Pydantic puts the members of a union in an error's path. In a body they are labelled, as in <list>.
+_UNION_MEMBER = re.compile(r"<[\w-]+>|bool|Condition|constrained-\w+|(function-\w+|tuple)\[.*")
 
 
 class Error(BaseModel):

@@ -165,7 +165,7 @@ def _job_cases(service: Service) -> Iterator[Case]:
 def _other_cases(service: Service) -> Iterator[Case]:
     model, alias = "/v1/models/{name}", "/v1/models/{name}/aliases/{alias}"
     key = {"name": "n" * 100, "scope": "query", "models": [f"{n:0100}" for n in range(100)]}
-    key_id = [checked(service.client.post("/v1/keys", json=key))["id"] for _ in range(1000)][0]
+    key_id, *_ = [checked(service.client.post("/v1/keys", json=key))["id"] for _ in range(1000)]
     yield _valid("POST /v1/keys", "100 models", lambda: key)
     yield _valid("GET /v1/keys", "a full page")
     yield _valid("POST /v1/keys/{id}/reinstate", "one", id=key_id)

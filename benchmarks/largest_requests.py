@@ -2,8 +2,8 @@
 
     python -m benchmarks.largest_requests [--only TEXT] [--busy]
 
-It fails if a request takes over 200 MB more, holds /healthz for over 100 ms, gets the wrong kind of reply, is refused in
-more than linear time or ends the server, and if a route has no case. It starts the server itself. Linux only.
+It fails if a request takes over 200 MB more, holds /healthz for over 100 ms, gets the wrong kind of reply, is refused
+in more than linear time or ends the server, and if a route has no case. It starts the server itself. Linux only.
 """
 
 import argparse
@@ -38,6 +38,8 @@ class Cost:
     sent_bytes: int
     cpu_seconds: float
     extra_mb: float
+    peak_mb: float
+    """The process's, with whatever earlier requests left behind."""
     wait_ms: float
     """The longest that /healthz took meanwhile."""
 
@@ -64,7 +66,15 @@ class Meter:
         after = self._megabytes()
         mapped = max(0, after["RssFile"] - before["RssFile"])  # a model's own pages, which the system can take back
         extra = after["VmHWM"] - before["VmRSS"] - mapped
-        return Cost(status, reply, len(url) + len(body), self._cpu_seconds() - cpu_before, extra, 1000 * wait.result())
+        return Cost(
+            status,
+            reply,
+            len(url) + len(body),
+            self._cpu_seconds() - cpu_before,
+            extra,
+            after["VmHWM"],
+            1000 * wait.result(),
+        )
 
     def _send(self, method: str, url: str, body: bytes) -> tuple[int, bytes]:
         headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Content-Type": "application/json"}
@@ -132,6 +142,7 @@ def run(service: Service, cases: list[Case], busy: bool) -> int:
         )
     memory, wait = max(cost.extra_mb for cost in costs), max(cost.wait_ms for cost in costs)
     print(f"{len(cases)} requests, of which {failed} failed. At worst: {memory:.0f} MB more, a wait of {wait:.0f} ms.")
+    print(f"The process took {max(cost.peak_mb for cost in costs):.0f} MB at its peak.")
     return failed
 
 

@@ -1,11 +1,12 @@
 """Request bodies, read within their limits. A large JSON body waits on disk for its turn, and is parsed on a thread."""
 
 import asyncio
+import gc
 import re
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -15,13 +16,14 @@ from starlette.requests import ClientDisconnect
 
 from app.middleware import json_parsing
 from app.middleware.access import Caller, caller
-from core.errors import Invalid, TooLarge
+from core.errors import EmbedloomError, Invalid, TooLarge
 from store.settings import Settings
 
 _JSON_TYPE = re.compile(r"application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
 _SMALL_BYTES = 16 * 2**10  # parsed on the event loop, in a few milliseconds at worst
 _LARGE_BYTES = 2**20  # from here on, a body can hold as many values as the default limit allows
 _BYTES_PER_CALLER = 2.5 * _LARGE_BYTES  # two large bodies at once, with room for smaller ones beside them
+_GC_THRESHOLDS = gc.get_threshold()
 
 
 async def limited_stream(request: Request, limit: ByteSize, setting: str) -> AsyncIterator[bytes]:
@@ -58,6 +60,8 @@ class ValidatedRequest(Request):
 
 
 class BodyReader:
+    """Reads the JSON bodies of one process."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._threads = ThreadPoolExecutor(2, "bodies")  # more would only wait for the GIL
@@ -79,14 +83,22 @@ class BodyReader:
                 yield
                 return
             async with self._turn(min(size, _LARGE_BYTES)):
-                loop = asyncio.get_running_loop()
-                try:
-                    request.scope["body"] = await loop.run_in_executor(
-                        self._threads, lambda: validate(self._parse(file))
-                    )
-                    yield
-                finally:
-                    request.scope["body"] = None  # Uvicorn keeps the scope for as long as the connection idles
+                with _without_full_collections():
+                    await asyncio.get_running_loop().run_in_executor(self._threads, self._load, request, file, validate)
+                    try:
+                        if isinstance(body_of(request), EmbedloomError):
+                            raise body_of(request)
+                        yield
+                    finally:
+                        del request.scope["body"]  # Uvicorn keeps the scope for as long as the connection idles
+
+    def _load(self, request: Request, file: IO[bytes], validate: Callable[[Any], Any]) -> None:
+        """Leaves the body, or its refusal, in the scope. A refusal's traceback would keep all that was parsed alive."""
+        try:
+            request.scope["body"] = validate(self._parse(file))
+        except EmbedloomError as refusal:
+            refusal.__context__ = None
+            request.scope["body"] = refusal.with_traceback(None)
 
     def _parse(self, file: IO[bytes]) -> Any:
         file.seek(0)
@@ -105,3 +117,13 @@ class BodyReader:
             self._held[who] -= size
             self._released.set()
             self._released.clear()
+
+
+@contextmanager
+def _without_full_collections() -> Iterator[None]:
+    """A full collection would walk every object of a large body while it holds the GIL, and find no garbage there."""
+    gc.set_threshold(*_GC_THRESHOLDS[:2], 10**9)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_GC_THRESHOLDS)  # even if other bodies are in hand, so that collections never stop for good

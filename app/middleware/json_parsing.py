@@ -127,7 +127,8 @@ def _loads(piece: bytes | str, offset: int) -> Any:
 
 
 def _malformed(offset: int, cause: str) -> Invalid:
-    return invalid_request([{"field": "body", "message": f"not valid JSON at character {offset} ({cause})"}])
+    message = f"not valid JSON at character {offset} ({cause})"
+    return invalid_request([{"type": "json_invalid", "loc": ("body",), "msg": message}])
 
 
 def _unreadable() -> Invalid:

@@ -10,12 +10,11 @@ from functools import cache, partial
 from itertools import islice
 from typing import Annotated, Any
 
-from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import SchemaValidator, core_schema
 
-from app.errors import PROBLEMS_SHOWN
+from app.errors import PROBLEMS_SHOWN, invalid_request
 
 # Where one of Pydantic's core schemas holds others: a single one, a list of them, or a dict of them.
 _CHILDREN = (
@@ -35,12 +34,12 @@ def body_validator(field: FieldInfo) -> Callable[[Any], Any]:
 
     def validate(parsed: Any) -> Any:
         if parsed is None and field.is_required():
-            raise RequestValidationError([{"type": "missing", "loc": ("body",)}])
+            raise invalid_request([{"type": "missing", "loc": ("body",)}])
         try:
             return None if parsed is None else validator().validate_python(parsed)
         except ValidationError as error:
             problems = [found | {"loc": ("body", *found["loc"])} for found in error.errors(include_url=False)]
-        raise RequestValidationError(problems)
+            raise invalid_request(problems) from None
 
     return validate
 

@@ -47,7 +47,9 @@ async def upload_dataset(
     request: Request,
     response: Response,
     store: StoreDep,
-    replace: Annotated[bool, Query(description="Take the name over from other bytes")] = False,
+    replace: Annotated[
+        bool, Query(description="Take the name over. Jobs can name the old bytes by hash for an hour")
+    ] = False,
 ) -> Dataset:
     """Store the raw body: `curl -T wiki.txt.gz localhost:8000/v1/datasets/`."""
     if len(name) > 255 or not name.isprintable() or not name.strip(". ") or "\ufffd" in name:
