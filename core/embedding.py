@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
-from core.arrays import Floats, Ids, Longs
+from core.arrays import Axes, Floats, Ids, Longs
 from core.params import Params
 from core.senses.table import Senses
 from core.subwords import Subwords
@@ -19,33 +20,35 @@ _LONGEST_SUBWORD_KEY = 256  # characters; nothing longer is a misspelt word
 class Weights:
     """The matrices as training left them: never centred or averaged."""
 
-    input: Floats
-    """(size, dim). With subwords, the mean of a key's own row and its n-grams' rows."""
-    output: Floats
-    """(size, dim), or (size - 1, dim) for the inner nodes of `tree`."""
-    input_bias: Floats | None = None
+    input: Annotated[Floats, Axes("keys", "dim")]
+    """With subwords, the mean of a key's own row and its n-grams' rows."""
+    output: Annotated[Floats, Axes("outputs", "dim")]
+    """A row for each key, or for each inner node of `tree`."""
+    input_bias: Annotated[Floats | None, Axes("keys")] = None
     """GloVe: log X[i, j] ≈ input[i] · output[j] + input_bias[i] + output_bias[j]"""
-    output_bias: Floats | None = None
-    tree: Ids | None = None
-    """Hierarchical softmax: (size - 1, 2), the children of each inner node. A child c < size is key c, any other is
-    inner node c - size. Children precede parents, so the root is last. P(first child) = σ(input · output[node])."""
+    output_bias: Annotated[Floats | None, Axes("keys")] = None
+    tree: Annotated[Ids | None, Axes("outputs", 2)] = None
+    """Hierarchical softmax: the children of each inner node. A child c < len(keys) is key c, any other is inner
+    node c - len(keys). Children precede parents, so the root is last. P(first child) = σ(input · output[node])."""
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
+    """All that a version stores. Each array's field states its type and shape, which an import is checked against."""
+
     keys: Keys
     """Most frequent first; for an import, in the file's order."""
-    vectors: Floats
-    """(size, dim), as served and exported."""
-    counts: Longs | None = None
-    documents: Longs | None = None
+    vectors: Annotated[Floats, Axes("keys", "dim")]
+    """As served and exported."""
+    counts: Annotated[Longs | None, Axes("keys")] = None
+    documents: Annotated[Longs | None, Axes("keys")] = None
     """How many of the corpus's `lines` hold each key."""
     lines: int | None = None
     rare: Vocabulary | None = None
     """The keys that min_count and max_vocab left out."""
     weights: Weights | None = None
-    center: Floats | None = None
-    """(dim,), what was subtracted to give `vectors`."""
+    center: Annotated[Floats | None, Axes("dim")] = None
+    """What was subtracted to give `vectors`."""
     subwords: Subwords | None = None
     senses: Senses | None = None
     params: Params | None = None

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class ModelCache:
-    """Use it from the event loop. Dropping a version is always safe: it stays mapped while a request refers to it."""
+    """An LRU cache of open versions, for the event loop. One that is dropped stays mapped while a request has it."""
 
     def __init__(self, store: Store, registry_cache: RegistryCache) -> None:
         self._store = store

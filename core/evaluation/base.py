@@ -23,7 +23,7 @@ Figures = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """How a task reaches data. Only `next_item` needs more than `source`."""
+    """The datasets and limits that a task works with. Only `next_item` needs more than `source`."""
 
     source: Callable[[str], Source]
     limits: Limits = field(default_factory=Limits)
@@ -74,7 +74,7 @@ class Task(Schema):
 
 
 def has_vector(vectors: Floats) -> Mask:
-    """A word that the model does not know is given a zero row."""
+    """Which rows are of known words: an unknown one is given a zero row."""
     return np.asarray(vectors.any(axis=1))
 
 

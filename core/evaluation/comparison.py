@@ -12,6 +12,8 @@ from core.evaluation.tasks import Score
 
 
 class Comparison(NamedTuple):
+    """Two models' scores on the same questions."""
+
     first: float | None
     second: float | None
     questions: int
@@ -19,7 +21,7 @@ class Comparison(NamedTuple):
 
 
 def compare(first: Score, second: Score) -> Comparison | None:
-    """None unless both are scores of the same task on the same bytes."""
+    """Both scores on the questions that both cover. None unless both are of the same task on the same bytes."""
     if first.fingerprint != second.fingerprint or not (first.outcomes and second.outcomes):
         return None
     one, other = _unpack(first), _unpack(second)

@@ -11,7 +11,7 @@ _BLOCK = 1 << 21  # tokens
 
 
 def most_popular(size: int, rows: Longs, k: int) -> Longs:
-    """Keys stand most frequent first. Padded with -1."""
+    """The k most frequent keys, which are the first rows. Padded with -1."""
     popular = np.arange(k) + (np.arange(k) >= rows[:, None])
     return np.where(popular < size, popular, -1)
 

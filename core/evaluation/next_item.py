@@ -61,7 +61,7 @@ class NextItem(Task):
         distinct, places = np.unique(given, return_inverse=True)
 
         def ranks(suggestions: Longs) -> Doubles:
-            """From 1, and infinite for a miss."""
+            """The wanted item's rank among each question's suggestions: from 1, and infinite for a miss."""
             found = suggestions[places] == wanted[:, None]
             return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)
 

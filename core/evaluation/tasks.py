@@ -19,7 +19,7 @@ EvaluationTask = Annotated[
 
 
 class Score(BaseModel):
-    """Each kind adds figures of its own."""
+    """A model's result on one task. Each kind adds figures of its own."""
 
     model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
 

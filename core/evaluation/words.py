@@ -12,12 +12,14 @@ from core.evaluation.base import Task
 
 
 class WordTask(Task):
+    """A task whose test set names single words."""
+
     ignore_case: bool = True
     """A word stands for the most frequent key that differs from it only in case, as in gensim."""
 
 
 class Lexicon:
-    """The first `size` keys of a model."""
+    """The first `size` keys of a model, looked up by a test set's words."""
 
     def __init__(self, embedding: Embedding, ignore_case: bool, size: int | None = None) -> None:
         self.embedding = embedding
@@ -31,7 +33,7 @@ class Lexicon:
         return np.array([self._first[key] for key in self._folded]) if self._folded else np.arange(self.size)
 
     def row(self, word: str) -> int:
-        """Or -1."""
+        """The row that the word stands for, or -1."""
         row = self._first.get(word.casefold())
         if row is None:
             # An import's rules are unknown, and `row` guesses that it is in lower case.

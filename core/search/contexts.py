@@ -9,7 +9,7 @@ from core.search.scan import Hits, Mask, joined, scan
 
 
 class Contexts:
-    """The score of key j as a context of key i:
+    """A model's predictions of contexts. The score of key j as a context of key i is:
 
     negative sampling    input[i] · output[j] + ns_exponent · log count[j], which is log P(j | i) plus a constant
     either softmax       log P(j | i)

@@ -14,10 +14,8 @@ from core.search.texts import Weighting
 
 MOST_TERMS = 1000
 
-# With fail_fast, a list of a million wrong entries costs one error, not a million.
 Key = Annotated[str, Field(max_length=10_000)]
-KeyList = Annotated[tuple[Key, ...], Field(max_length=MOST_TERMS, fail_fast=True)]
-LongKeyList = Annotated[tuple[Key, ...], Field(fail_fast=True)]
+KeyList = Annotated[tuple[Key, ...], Field(max_length=MOST_TERMS)]
 Text = Annotated[str, Field(max_length=1_000_000)]
 SenseId = Annotated[int, Field(ge=0, le=1000)]
 Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
@@ -54,16 +52,16 @@ class TextOptions(Schema):
 class RankingOptions(Schema):
     k: int = Field(10, ge=1)
     """How many results."""
-    among: LongKeyList | None = None
+    among: tuple[Key, ...] | None = None
     """Only these keys may be results. Those that the version lacks are passed over."""
-    exclude: LongKeyList = ()
+    exclude: tuple[Key, ...] = ()
     """These keys are never results."""
     where: Where | None = None
     """Conditions on the model's attributes, all of which must hold."""
     min_count: int | None = Field(None, ge=0, le=2**62)
     """Only keys that the corpus has so many times."""
     min_score: float | None = Field(None, ge=-1e30, le=1e30)
-    include: tuple[Key, ...] = Field((), max_length=100, fail_fast=True)
+    include: tuple[Key, ...] = Field((), max_length=100)
     """Attributes to return with each result."""
 
     @property
@@ -94,7 +92,7 @@ class Term(Schema):
     context: Text | None = None
 
 
-Terms = Annotated[tuple[Key | Term, ...], Field(max_length=MOST_TERMS, fail_fast=True)]
+Terms = Annotated[tuple[Key | Term, ...], Field(max_length=MOST_TERMS)]
 
 
 class NeighborsQuery(RankingQuery):

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 1 << 16
 
 
 class Hits(NamedTuple):
-    """(queries, k) each, best first. Where fewer than k keys qualify, the rest are row -1 with score -inf."""
+    """The results of a search: (queries, k) each, best first. Short of k keys, the rest are row -1, score -inf."""
 
     rows: Longs
     scores: Floats

@@ -12,15 +12,18 @@ _SPACE = ord(" ")
 
 
 class Spellings:
-    """Each key's pairs of adjacent bytes set bits in a 64-bit signature. An edit changes only a few of those, so
-    comparing signatures gives a shortlist, and only the shortlist needs true edit distances."""
+    """An index of keys by spelling.
+
+    Each key's pairs of adjacent bytes set bits in a 64-bit signature. An edit changes only a few of those, so comparing
+    signatures gives a shortlist, and only the shortlist needs true edit distances.
+    """
 
     def __init__(self, keys: Keys) -> None:
         self.keys = keys
         self.signatures = np.concatenate([_signatures(keys, start) for start in range(0, len(keys), _BLOCK)])
 
     def close_to(self, key: str, count: int = 5) -> list[str]:
-        """The fewest edits first, and then the most frequent. Letter case is ignored."""
+        """The closest keys: the fewest edits first, and then the most frequent. Letter case is ignored."""
         wanted = key.lower()
         differences = np.bitwise_count(self.signatures ^ _signatures(Keys.of([wanted]), 0)[0])
         bound = next((bits for bits in range(10) if np.count_nonzero(differences <= bits) >= _SHORTLIST), 10)
@@ -33,7 +36,7 @@ class Spellings:
 
 
 def _signatures(keys: Keys, start: int) -> NDArray[np.uint64]:
-    """Of one block of keys, each with a space on either side."""
+    """The signatures of one block of keys, each with a space on either side."""
     offsets = keys.offsets[start : start + _BLOCK + 1]
     text = keys.text[offsets[0] : offsets[-1]]
     bounds = offsets - offsets[0]

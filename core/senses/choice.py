@@ -45,7 +45,7 @@ def sense_probabilities(embedding: Embedding, row: int, before: Sequence[str], a
         return np.ones(1, np.float32)
     nearness = embedding.senses.space.nearness
     before, after = before[::-1][: len(nearness)], after[: len(nearness)]
-    return _weigh(embedding, row, [*before, *after], np.append(nearness[: len(before)], nearness[: len(after)]))
+    return _posterior(embedding, row, [*before, *after], np.append(nearness[: len(before)], nearness[: len(after)]))
 
 
 def disambiguate(embedding: Embedding, row: int, context: str) -> tuple[int, Floats]:
@@ -57,11 +57,12 @@ def disambiguate(embedding: Embedding, row: int, context: str) -> tuple[int, Flo
         probabilities = sense_probabilities(embedding, row, tokens[:place], tokens[place + 1 :])
     else:
         counted = Counter(tokens)
-        probabilities = _weigh(embedding, row, list(counted), np.array([*counted.values()], np.float32))
+        probabilities = _posterior(embedding, row, list(counted), np.array([*counted.values()], np.float32))
     return int(probabilities.argmax()), probabilities
 
 
-def _weigh(embedding: Embedding, row: int, tokens: list[str], nearness: Floats) -> Floats:
+def _posterior(embedding: Embedding, row: int, tokens: list[str], nearness: Floats) -> Floats:
+    """The probability of each of a key's senses, given the tokens of a context and the weight of each."""
     senses = require_senses(embedding)
     if len(centroids := senses.centroids[senses.of(row)]) < 2:
         return np.ones(1, np.float32)

@@ -12,7 +12,7 @@ from core.search.scan import unit
 from core.senses.table import ContextSpace
 from core.simd import LANES, ONE_REGISTER, VectorShape, aligned_zeros, dot_lanes, load, panel_for, splat, store, total
 
-_REACH = 30  # tokens on each side
+_WINDOW = 30  # tokens on each side
 _DECAY = 1.0  # nearness = distance ** -_DECAY
 _IDF_POWER = 0.5
 _LONGEST_DOCUMENT = 2000  # tokens, on average
@@ -22,6 +22,8 @@ _BLOCK = 1 << 14
 
 
 class WeightedTokens(NamedTuple):
+    """A corpus, with what each of its tokens adds to a context."""
+
     tokens: Ids
     offsets: Longs
     rows: Ids
@@ -36,9 +38,9 @@ def context_space(
 ) -> tuple[ContextSpace, WeightedTokens, VectorShape]:
     """Fit the space to a corpus in which each key occurs `counts` times. Returns it with what the kernels need."""
     size, dim = vectors.shape
-    panel, width = panel_for(dim, live_panels=2)
-    nearness = np.arange(1, _REACH + 1, dtype=np.float32) ** -_DECAY
-    text = WeightedTokens(corpus.tokens, corpus.offsets, rows, aligned_zeros(size + 1, width), nearness)
+    shape, width = panel_for(dim, live_panels=2)
+    nearness = np.arange(1, _WINDOW + 1, dtype=np.float32) ** -_DECAY
+    weighted = WeightedTokens(corpus.tokens, corpus.offsets, rows, aligned_zeros(size + 1, width), nearness)
 
     weights = (_idf(corpus, rows, counts) ** _IDF_POWER).astype(np.float32)
     blocks = [np.arange(start, min(size, start + _BLOCK)) for start in range(0, size, _BLOCK)]
@@ -47,17 +49,17 @@ def context_space(
 
     plain = ContextSpace(weights, nearness, mean, np.eye(dim, dtype=np.float32), spread=1)
     for block in blocks:
-        text.terms[block, :dim] = plain.terms(vectors, block)
+        weighted.terms[block, :dim] = plain.terms(vectors, block)
     length = len(corpus.tokens)
     places = np.sort(np.random.default_rng(0).integers(length, size=min(length, _RANDOM_CONTEXTS)))
-    random = contexts_at(text, places, panel)[:, :dim]
+    random = contexts_at(weighted, places, shape)[:, :dim]
     variances, axes = np.linalg.eigh((random.T @ random).astype(np.float64) / len(random))
     whitening = (axes / np.sqrt(variances + _VARIANCE_FLOOR * variances.mean() + 1e-9)).astype(np.float32)
     for block in blocks:
-        text.terms[block, :dim] = text.terms[block, :dim] @ whitening
+        weighted.terms[block, :dim] = weighted.terms[block, :dim] @ whitening
     random = unit(random @ whitening)
     spread = max(float(np.linalg.norm(random.T @ random)) / len(random), 1 / dim)
-    return replace(plain, whitening=whitening, spread=spread), text, panel
+    return replace(plain, whitening=whitening, spread=spread), weighted, shape
 
 
 def _idf(corpus: Corpus, rows: Ids, counts: Longs) -> Doubles:
@@ -65,57 +67,57 @@ def _idf(corpus: Corpus, rows: Ids, counts: Longs) -> Doubles:
     documents = np.bincount(rows, corpus.vocabulary.documents, len(counts) + 1)[:-1].astype(np.float64)
     if len(corpus.tokens) > _LONGEST_DOCUMENT * lines:
         # A few endless lines each hold every key. Take what shorter ones would hold, if keys fell at random.
-        lines = len(corpus.tokens) // (2 * _REACH)
+        lines = len(corpus.tokens) // (2 * _WINDOW)
         documents = lines * -np.expm1(-counts / lines)
     idf: Doubles = np.log((2 + lines) / (1 + documents))
     return idf
 
 
-def contexts_at(text: WeightedTokens, places: Longs, panel: VectorShape) -> Floats:
+def contexts_at(weighted: WeightedTokens, places: Longs, shape: VectorShape) -> Floats:
     """(places, width). A token with no known token near it has a zero row."""
-    contexts = np.empty((len(places), text.terms.shape[1]), np.float32)
-    _write_contexts(text, places, np.searchsorted(text.offsets, places, side="right") - 1, contexts, panel)
+    contexts = np.empty((len(places), weighted.terms.shape[1]), np.float32)
+    _write_contexts(weighted, places, np.searchsorted(weighted.offsets, places, side="right") - 1, contexts, shape)
     return contexts
 
 
 @kernel
-def _write_contexts(text: WeightedTokens, places: Longs, lines: Longs, out: Floats, panel: VectorShape) -> None:
+def _write_contexts(weighted: WeightedTokens, places: Longs, lines: Longs, out: Floats, shape: VectorShape) -> None:
     for index in range(len(places)):
-        write_context(text, places[index], lines[index], out, index, panel)
+        write_context(weighted, places[index], lines[index], out, index, shape)
 
 
 @inlined
-def write_context(text: WeightedTokens, place: int, line: int, out: Floats, index: int, panel: VectorShape) -> bool:
+def write_context(weighted: WeightedTokens, place: int, line: int, out: Floats, index: int, shape: VectorShape) -> bool:
     """Put one token's context in out[index], and say whether it has one."""
-    tokens, offsets, rows, terms, nearness = text
-    width, stride = terms.shape[1], len(panel) * LANES
+    tokens, offsets, rows, terms, nearness = weighted
+    width, stride = terms.shape[1], len(shape) * LANES
     start, stop = max(offsets[line], place - len(nearness)), min(offsets[line + 1], place + len(nearness) + 1)
     for column in range(0, width, stride):
-        context = splat(0, panel)
+        context = splat(0, shape)
         for other in range(np.uint64(start), np.uint64(stop)):
             if tokens[other] != tokens[place]:
-                term = load(terms, rows[np.uint32(tokens[other])] * width + column, panel)
-                context += splat(nearness[np.uint64(abs(np.int64(other) - place) - 1)], panel) * term
+                term = load(terms, rows[np.uint32(tokens[other])] * width + column, shape)
+                context += splat(nearness[np.uint64(abs(np.int64(other) - place) - 1)], shape) * term
         store(out, index * width + column, context)
-    length = np.sqrt(dot(out, index, out, index, panel))
+    length = np.sqrt(dot(out, index, out, index, shape))
     if length > 0:
         for at in range(index * width, (index + 1) * width, stride):
-            store(out, at, load(out, at, panel) * splat(1 / length, panel))
+            store(out, at, load(out, at, shape) * splat(1 / length, shape))
     return bool(length > 0)
 
 
 @inlined
-def dot(a: Floats, a_row: int, b: Floats, b_row: int, panel: VectorShape) -> float:
+def dot(a: Floats, a_row: int, b: Floats, b_row: int, shape: VectorShape) -> float:
     width, lanes = a.shape[1], splat(0, ONE_REGISTER)
-    for column in range(0, width, len(panel) * LANES):
-        lanes += dot_lanes(load(a, a_row * width + column, panel), load(b, b_row * width + column, panel))
+    for column in range(0, width, len(shape) * LANES):
+        lanes += dot_lanes(load(a, a_row * width + column, shape), load(b, b_row * width + column, shape))
     product: float = total(lanes)
     return product
 
 
 @inlined
-def add_row(out: Floats, out_row: int, factor: float, source: Floats, source_row: int, panel: VectorShape) -> None:
+def add_row(out: Floats, out_row: int, factor: float, source: Floats, source_row: int, shape: VectorShape) -> None:
     width = out.shape[1]
-    for column in range(0, width, len(panel) * LANES):
-        step = splat(factor, panel) * load(source, source_row * width + column, panel)
-        store(out, out_row * width + column, load(out, out_row * width + column, panel) + step)
+    for column in range(0, width, len(shape) * LANES):
+        step = splat(factor, shape) * load(source, source_row * width + column, shape)
+        store(out, out_row * width + column, load(out, out_row * width + column, shape) + step)

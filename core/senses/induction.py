@@ -10,21 +10,21 @@ from core.progress import Progress, Report, Tick, ignore
 from core.retraining.matching import matching_rows
 from core.search.scan import unit
 from core.senses.contexts import context_space
-from core.senses.regression import sense_vectors
+from core.senses.regression import fit_sense_vectors
 from core.senses.relabelling import relabel
-from core.senses.sampling import SAMPLE, find_candidates
+from core.senses.sampling import SAMPLE_SIZE, find_candidates
 from core.senses.table import Senses
 
-_TEACHERS = 10_000  # the most frequent keys, which teach the map from contexts to vectors, chosen or not
-_DUPLICATE = 0.88  # the cosine between two senses' vectors
-_UNRELATED = 0.2  # the cosine between their centroids
-_EXAMPLE_REACH = 10
+_REGRESSION_KEYS = 10_000  # the most frequent keys, chosen or not, on which the map from contexts to vectors is fitted
+_DUPLICATE_COSINE = 0.88  # the cosine between two senses' vectors
+_UNRELATED_COSINE = 0.2  # the cosine between their centroids
+_EXAMPLE_WINDOW = 10
 
 
 def check_memory(embedding: Embedding, keys: int, max_senses: int, threads: int, allowed: int) -> None:
     # A term for each key; and for each sense, a sum on each thread and some twelve copies on the way to its vector.
-    senses = keys * max_senses + min(len(embedding), _TEACHERS)
-    needed = 4 * embedding.dim * (len(embedding) + (threads + 12) * senses) + 16 * keys * SAMPLE
+    senses = keys * max_senses + min(len(embedding), _REGRESSION_KEYS)
+    needed = 4 * embedding.dim * (len(embedding) + (threads + 12) * senses) + 16 * keys * SAMPLE_SIZE
     if needed > allowed:
         message = (
             f"Senses for {keys:,} keys need about {needed / 2**30:.2f} GiB, and a job may use {allowed / 2**30:.2f} "
@@ -50,19 +50,19 @@ def induce(
     chosen = np.unique(chosen[counts[chosen] > 0])
     if not len(chosen):
         raise _no_contexts()
-    space, text, panel = context_space(embedding.vectors, corpus, token_rows, counts[:size])
-    found = find_candidates(text, counts, chosen, max_senses, space.spread, panel, threads, stage("clustering"))
+    space, weighted, shape = context_space(embedding.vectors, corpus, token_rows, counts[:size])
+    found = find_candidates(weighted, counts, chosen, max_senses, space.spread, shape, threads, stage("clustering"))
     if not len(found.rows):
         raise _no_contexts()
 
-    teachers = np.setdiff1d(np.argsort(-counts[:size], kind="stable")[:_TEACHERS], found.rows)
-    at = np.searchsorted(found.rows, teachers)
-    rows, sums = np.insert(found.rows, at, teachers), np.insert(found.sums, at, 0, axis=0)
+    regression_keys = np.setdiff1d(np.argsort(-counts[:size], kind="stable")[:_REGRESSION_KEYS], found.rows)
+    at = np.searchsorted(found.rows, regression_keys)
+    rows, sums = np.insert(found.rows, at, regression_keys), np.insert(found.sums, at, 0, axis=0)
     sizes = np.insert(found.sizes, at, 0)
-    sums, sizes = relabel(text, counts, rows, sums, sizes, space.sharpness, panel, threads, stage("relabelling"))
+    sums, sizes = relabel(weighted, counts, rows, sums, sizes, space.sharpness, shape, threads, stage("relabelling"))
 
     stage("fitting")
-    vectors = sense_vectors(embedding.vectors, rows, sums[:, :dim], sizes)
+    vectors = fit_sense_vectors(embedding.vectors, rows, sums[:, :dim], sizes)
     wanted = np.isin(rows, found.rows)
     rows, vectors, sums, sizes = rows[wanted], vectors[wanted], sums[wanted, :dim], sizes[wanted]
     _merge_duplicates(rows, vectors, sums, sizes)
@@ -87,8 +87,8 @@ def _merge_duplicates(rows: Longs, vectors: Floats, sums: Floats, sizes: Longs) 
     pairs: Longs = np.vstack([np.add.outer(np.flatnonzero(rows[gap:] == rows[:-gap]), [0, gap]) for gap in gaps])
     while len(pairs := pairs[sizes[pairs].all(axis=1)]):
         cosines, related = (np.vecdot(unit(of[pairs[:, 0]]), unit(of[pairs[:, 1]])) for of in (vectors, sums))
-        cosines[related < _UNRELATED] = -1  # such vectors are alike only in what the key's own brings to both
-        alike = pairs[np.argsort(-cosines)[: np.count_nonzero(cosines > _DUPLICATE)]]
+        cosines[related < _UNRELATED_COSINE] = -1  # such vectors are alike only in what the key's own brings to both
+        alike = pairs[np.argsort(-cosines)[: np.count_nonzero(cosines > _DUPLICATE_COSINE)]]
         merged_rows, closest = np.unique(rows[alike[:, 0]], return_index=True)  # one pair of each key at a time
         first, second = alike[closest].T
         kept, gone = np.where(sizes[first] >= sizes[second], (first, second), (second, first))
@@ -103,8 +103,8 @@ def _examples(corpus: Corpus, places: Longs) -> list[bytes]:
     """For each row of `places`, the tokens around each place, a line for each."""
     keys = list(corpus.vocabulary.keys)
     lines = np.searchsorted(corpus.offsets, places, side="right")
-    starts = np.maximum(corpus.offsets[lines - 1], places - _EXAMPLE_REACH).tolist()
-    stops = np.minimum(corpus.offsets[lines], places + _EXAMPLE_REACH + 1).tolist()  # 0 for the place -1
+    starts = np.maximum(corpus.offsets[lines - 1], places - _EXAMPLE_WINDOW).tolist()
+    stops = np.minimum(corpus.offsets[lines], places + _EXAMPLE_WINDOW + 1).tolist()  # 0 for the place -1
 
     def passage(start: int, stop: int) -> str:
         return " ".join([keys[token] for token in corpus.tokens[start:stop].tolist()]).replace("\n", " ")

@@ -1,4 +1,4 @@
-"""Training sense vectors while the plain keys stand still.
+"""Fitting sense vectors, with the plain keys' vectors held fixed.
 
 A word's vector is close to a linear function of the mean of its contexts (Arora et al. 2018, Khodak et al. 2018).
 Least squares learns that function from the plain keys, and it is then applied to each sense's contexts. This needs
@@ -13,7 +13,7 @@ _RIDGE = 0.03  # of the mean variance
 _SELECTION = 12  # times the variance within a sense, along one direction
 
 
-def sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) -> Floats:
+def fit_sense_vectors(vectors: Floats, owners: Longs, sums: Floats, sizes: Longs) -> Floats:
     """(senses, dim), given the key of each sense, in ascending order, and the sum and number of its contexts."""
     rows, firsts, key_of = np.unique(owners, return_index=True, return_inverse=True)
     key_sizes = np.add.reduceat(sizes, firsts)

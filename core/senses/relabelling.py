@@ -13,50 +13,53 @@ from core.simd import VectorShape
 from core.threads import thread_map
 from core.training.randomness import random_bits
 
-# Frequent keys are thinned, as in training, to about so many occurrences.
-_OF_A_SPLIT_KEY = 3000
-_OF_A_PLAIN_KEY = 300
+# Frequent keys are subsampled, as in training, to about so many occurrences.
+_SPLIT_KEY_OCCURRENCES = 3000
+_PLAIN_KEY_OCCURRENCES = 300
 _PIECE = 1 << 17  # tokens
 
 
 class _Labeller(NamedTuple):
+    """A nearest-centroid classifier for the occurrences of each key."""
+
     ends: Longs
     """(size + 2,): key k's senses are ends[k]:ends[k + 1]."""
     centroids: Floats
     """(senses, width), times the sharpness."""
     priors: Floats
-    chances: Doubles
+    keep_probabilities: Doubles
     """(size + 1,): the share of each key's occurrences to look at."""
 
 
 def relabel(
-    text: WeightedTokens,
+    weighted: WeightedTokens,
     counts: Longs,
     rows: Longs,
     sums: Floats,
     sizes: Longs,
     sharpness: float,
-    panel: VectorShape,
+    shape: VectorShape,
     threads: int,
     tick: Tick,
 ) -> tuple[Floats, Longs]:
-    """From each sense's key (ascending) and the sum and number of its sampled contexts, those of all its contexts."""
+    """The sum and number of each sense's contexts in the corpus, given its key (ascending) and those in the sample."""
     senses = np.bincount(rows, minlength=len(counts))
     labeller = _Labeller(
         ends=np.append(0, np.cumsum(senses)),
         centroids=np.float32(sharpness) * unit(sums),
         priors=np.log(sizes.clip(1), dtype=np.float32),
-        chances=np.where(senses > 1, _OF_A_SPLIT_KEY, _OF_A_PLAIN_KEY * senses) / counts.clip(1),
+        keep_probabilities=np.where(senses > 1, _SPLIT_KEY_OCCURRENCES, _PLAIN_KEY_OCCURRENCES * senses)
+        / counts.clip(1),
     )
-    starts = range(0, len(text.tokens), _PIECE)
+    starts = range(0, len(weighted.tokens), _PIECE)
     threads = min(threads, len(starts))
     new_sums = np.zeros((threads, len(rows) + 1, sums.shape[1]), np.float32)
     new_sizes = np.zeros((threads, len(rows)), np.int64)
 
     def work(thread: int, start: int) -> None:
-        line = int(np.searchsorted(text.offsets, start, side="right")) - 1
-        stop = min(start + _PIECE, len(text.tokens))
-        _label(text, labeller, start, stop, line, new_sums[thread], new_sizes[thread], panel)
+        line = int(np.searchsorted(weighted.offsets, start, side="right")) - 1
+        stop = min(start + _PIECE, len(weighted.tokens))
+        _label(weighted, labeller, start, stop, line, new_sums[thread], new_sizes[thread], shape)
 
     thread_map(work, starts, threads, tick)
     return new_sums.sum(axis=0)[:-1], new_sizes.sum(axis=0)
@@ -64,29 +67,29 @@ def relabel(
 
 @kernel
 def _label(
-    text: WeightedTokens,
+    weighted: WeightedTokens,
     labeller: _Labeller,
     start: int,
     stop: int,
     line: int,
     sums: Floats,
     sizes: Longs,
-    panel: VectorShape,
+    shape: VectorShape,
 ) -> None:
-    """The last row of `sums` is scratch."""
-    ends, centroids, priors, chances = labeller
+    """Add the context of each token in start:stop to its likeliest sense. The last row of `sums` is scratch."""
+    ends, centroids, priors, keep_probabilities = labeller
     context = len(sums) - 1
     for place in range(start, stop):
-        line += place == text.offsets[line + 1]
-        row = text.rows[text.tokens[place]]
-        if random_bits(0, place) >> np.uint64(11) >= chances[row] * 2**53:
+        line += place == weighted.offsets[line + 1]
+        row = weighted.rows[weighted.tokens[place]]
+        if random_bits(0, place) >> np.uint64(11) >= keep_probabilities[row] * 2**53:
             continue
-        if not write_context(text, place, line, sums, context, panel):
+        if not write_context(weighted, place, line, sums, context, shape):
             continue
         best, best_score = ends[row], -np.inf
         for sense in range(ends[row], ends[row + 1]):
-            score = dot(sums, context, centroids, sense, panel) + priors[sense]
+            score = dot(sums, context, centroids, sense, shape) + priors[sense]
             if score > best_score:
                 best, best_score = sense, score
-        add_row(sums, best, 1, sums, context, panel)
+        add_row(sums, best, 1, sums, context, shape)
         sizes[best] += 1

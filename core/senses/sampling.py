@@ -12,9 +12,9 @@ from core.senses.contexts import WeightedTokens, add_row, dot, write_context
 from core.simd import VectorShape, aligned_zeros
 from core.threads import thread_map
 
-SAMPLE = 1000  # occurrences of each key
+SAMPLE_SIZE = 1000  # occurrences of each key
 _EXAMPLES = 3
-_KEYS_A_CALL = 32
+_KEYS_PER_CALL = 32
 
 
 class Candidates(NamedTuple):
@@ -28,33 +28,35 @@ class Candidates(NamedTuple):
 
 
 def find_candidates(
-    text: WeightedTokens,
+    weighted: WeightedTokens,
     counts: Longs,
     chosen: Longs,
     max_senses: int,
-    scale: float,
-    panel: VectorShape,
+    spread: float,
+    shape: VectorShape,
     threads: int,
     tick: Tick,
 ) -> Candidates:
-    """`chosen` are ascending rows, and `scale` is the space's `spread`. A key with no context gets no entry."""
+    """`chosen` are ascending rows, and `spread` is the `ContextSpace`'s. A key with no context gets no entry."""
     ends = np.zeros(len(counts) + 1, np.int64)
-    ends[chosen + 1] = np.minimum(counts[chosen], SAMPLE)
+    ends[chosen + 1] = np.minimum(counts[chosen], SAMPLE_SIZE)
     ends = np.cumsum(ends)
     places, lines = np.empty((2, ends[-1]), np.int64)
-    _sample(text.tokens, text.offsets, text.rows, counts, ends, np.zeros_like(counts), places, lines)
-    width = text.terms.shape[1]
-    scratch = [(aligned_zeros(SAMPLE, width), empty_clusters(SAMPLE, width, max_senses)) for _ in range(threads)]
+    _sample(weighted.tokens, weighted.offsets, weighted.rows, counts, ends, np.zeros_like(counts), places, lines)
+    width = weighted.terms.shape[1]
+    scratch = [
+        (aligned_zeros(SAMPLE_SIZE, width), empty_clusters(SAMPLE_SIZE, width, max_senses)) for _ in range(threads)
+    ]
 
     def work(thread: int, rows: Longs) -> Candidates:
         most = len(rows) * max_senses
         owners, sizes = np.zeros((2, most), np.int64)
         out = Candidates(owners, np.zeros((most, width), np.float32), sizes, np.full((most, _EXAMPLES), -1))
         contexts, clusters = scratch[thread]
-        found = _split_keys(text, rows, ends, places, lines, contexts, clusters, max_senses, scale, out, panel)
+        found = _split_keys(weighted, rows, ends, places, lines, contexts, clusters, max_senses, spread, out, shape)
         return Candidates._make(field[:found] for field in out)
 
-    batches = np.array_split(chosen, -(-len(chosen) // _KEYS_A_CALL))
+    batches = np.array_split(chosen, -(-len(chosen) // _KEYS_PER_CALL))
     return Candidates._make(map(np.concatenate, zip(*thread_map(work, batches, threads, tick), strict=True)))
 
 
@@ -75,7 +77,7 @@ def _sample(
 
 @kernel
 def _split_keys(
-    text: WeightedTokens,
+    weighted: WeightedTokens,
     rows: Longs,
     ends: Longs,
     places: Longs,
@@ -83,9 +85,9 @@ def _split_keys(
     contexts: Floats,
     clusters: Clusters,
     max_senses: int,
-    scale: float,
+    spread: float,
     out: Candidates,
-    panel: VectorShape,
+    shape: VectorShape,
 ) -> int:
     """Fill `out`, and return how many entries it has."""
     found = 0
@@ -93,18 +95,18 @@ def _split_keys(
         count, first = 0, ends[row]
         for slot in range(first, ends[row + 1]):
             places[first + count] = places[slot]  # those without a context drop out
-            count += write_context(text, places[slot], lines[slot], contexts, count, panel)
-        split(contexts[:count], clusters, max_senses, scale, panel)
+            count += write_context(weighted, places[slot], lines[slot], contexts, count, shape)
+        split(contexts[:count], clusters, max_senses, spread, shape)
         for cluster in range(len(clusters.sizes)):
             if not clusters.sizes[cluster]:
                 continue
             out.rows[found], out.sizes[found] = row, clusters.sizes[cluster]
-            add_row(out.sums, found, 1, clusters.sums, cluster, panel)
+            add_row(out.sums, found, 1, clusters.sums, cluster, shape)
             for part in range(_EXAMPLES):
                 best = -np.inf
                 for index in range(part * count // _EXAMPLES, (part + 1) * count // _EXAMPLES):
                     if clusters.labels[index] == cluster:
-                        fit = dot(contexts, index, clusters.sums, cluster, panel)
+                        fit = dot(contexts, index, clusters.sums, cluster, shape)
                         if fit > best:
                             best, out.examples[found, part] = fit, places[first + index]
             found += 1

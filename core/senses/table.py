@@ -1,11 +1,11 @@
 """The senses that a version stores. core.senses.choice answers questions with them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from core.arrays import Bytes, Floats, Longs
+from core.arrays import Axes, Bytes, Floats, Longs
 from core.search.scan import unit
 
 _SHARPNESS = 1.5
@@ -15,13 +15,14 @@ _SHARPNESS = 1.5
 class ContextSpace:
     """A context is the direction of Σ nearness · `terms`, over the tokens on both sides of a key but the key itself."""
 
-    weights: Floats
-    """(size,), from each key's idf."""
-    nearness: Floats
-    """The weight of a token at distance 1, 2, … as far as a context reaches."""
-    mean: Floats
-    whitening: Floats
-    """(dim, dim). Without it, the corpus's few broadest topics would drown the directions that tell senses apart."""
+    weights: Annotated[Floats, Axes("keys")]
+    """From each key's idf."""
+    nearness: Annotated[Floats, Axes("window")]
+    """The weight of a token at distance 1, 2, … up to the context window."""
+    mean: Annotated[Floats, Axes("dim")]
+    """The weighted mean of the corpus's unit vectors."""
+    whitening: Annotated[Floats, Axes("dim", "dim")]
+    """Without it, the corpus's few broadest topics would drown the directions that tell senses apart."""
     spread: float
     """The root mean square of the cosine between two random contexts: the scale for any cosine here."""
 
@@ -38,16 +39,16 @@ class ContextSpace:
 class Senses:
     """One entry for each sense, ordered by key and then by falling share. A sense's id is its place within its key."""
 
-    rows: Longs
+    rows: Annotated[Longs, Axes("senses")]
     """The row of each sense's key."""
-    shares: Floats
+    shares: Annotated[Floats, Axes("senses")]
     """Of the key's occurrences."""
-    vectors: Floats
-    """(senses, dim), in one space with the plain keys."""
-    centroids: Floats
-    """(senses, dim), the unit direction of each sense's contexts."""
-    example_text: Bytes
-    example_offsets: Longs
+    vectors: Annotated[Floats, Axes("senses", "dim")]
+    """In one space with the plain keys."""
+    centroids: Annotated[Floats, Axes("senses", "dim")]
+    """The unit direction of each sense's contexts."""
+    example_text: Annotated[Bytes, Axes("example bytes")]
+    example_offsets: Annotated[Longs, Axes("senses + 1")]
     """Sense i's examples are the lines of UTF-8 in example_text[example_offsets[i]:example_offsets[i + 1]]."""
     space: ContextSpace
 
