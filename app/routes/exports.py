@@ -60,7 +60,10 @@ async def export(
     def begin() -> Iterator[bytes]:
         with store.database.connect() as connection:
             scores = registry.read_scores(connection, version.model, version.number)
-        return writer.write(Export(version, scores), options)
+        try:
+            return writer.write(Export(version, scores), options)  # which opens all that it needs, so no delete cuts it
+        except FileNotFoundError:
+            raise NotFound("unknown_version", f"{version.ref} has just been deleted.", model=version.model) from None
 
     headers = {
         "content-disposition": f'attachment; filename="{version.model}-{version.number}.{writer.extension}"',

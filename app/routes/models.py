@@ -1,13 +1,14 @@
 """Models and their versions: listed, shown and deleted."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import RowMapping, select
 
 from app.errors import documented
+from app.middleware.access import caller, needs
 from app.routes.dependencies import STRICT_QUERY, NamePath, RefPath, RegistryCacheDep, StoreDep
 from app.routes.pages import Limit, NameCursor, NumberCursor, Page, page_of
 from core.errors import Conflict, Invalid, NotFound
@@ -20,7 +21,16 @@ from store.tables import versions
 router = APIRouter(tags=["models"], dependencies=STRICT_QUERY)
 
 
-class Model(BaseModel):
+class OpenAIModel(BaseModel):
+    """The fields that OpenAI's clients expect of a model."""
+
+    id: str = Field(examples=["wiki"], description="A ref, for `model` in /v1/embeddings.")
+    object: Literal["model"] = "model"
+    created: int = Field(examples=[1_700_000_000], description="In seconds since 1970.")
+    owned_by: Literal["embedloom"] = "embedloom"
+
+
+class ModelSummary(OpenAIModel):
     name: str = Field(examples=["wiki"])
     live: int | None = Field(examples=[2])
     latest: int = Field(examples=[3])
@@ -28,7 +38,11 @@ class Model(BaseModel):
     aliases: dict[str, int] = Field(examples=[{"live": 2}])
 
 
-class Version(Manifest):
+class ModelPage(Page[ModelSummary]):
+    object: Literal["list"] = "list"
+
+
+class VersionDetails(Manifest, OpenAIModel):
     model: str = Field(examples=["wiki"])
     version: int = Field(examples=[3])
     size: int = Field(examples=[73_263])
@@ -52,15 +66,25 @@ class Deleted(BaseModel):
     deleted: list[int] = Field(examples=[[1, 2]])
 
 
-def _summary(model: registry.Model) -> Model:
+def _summary(model: registry.Model) -> ModelSummary:
     numbers = sorted(model.versions)
     live = model.aliases.get(registry.LIVE)
-    return Model(name=model.name, live=live, latest=numbers[-1], versions=numbers, aliases=model.aliases)
+    return ModelSummary(
+        id=model.name,
+        created=int(model.created_at),
+        name=model.name,
+        live=live,
+        latest=numbers[-1],
+        versions=numbers,
+        aliases=model.aliases,
+    )
 
 
-def _version(row: RowMapping, model: registry.Model) -> Version:
-    return Version(
+def _version(row: RowMapping, model: registry.Model) -> VersionDetails:
+    return VersionDetails(
         **row["manifest"],
+        id=f"{model.name}@{row['number']}",
+        created=int(row["created_at"]),
         model=model.name,
         version=row["number"],
         aliases=sorted(alias for alias, number in model.aliases.items() if number == row["number"]),
@@ -71,15 +95,16 @@ def _version(row: RowMapping, model: registry.Model) -> Version:
 
 
 @router.get("/v1/models")
-async def list_models(registry_cache: RegistryCacheDep, cursor: NameCursor = "", limit: Limit = 100) -> Page[Model]:
-    """In the order of their names."""
+@needs("query")
+async def list_models(registry_cache: RegistryCacheDep, cursor: NameCursor = "", limit: Limit = 100) -> ModelPage:
+    """Those that the key may use, in the order of their names."""
     await registry_cache.refresh()
-    found = [model for name, model in sorted(registry_cache.models.items()) if name > cursor]
-    return page_of(found, limit, _summary, lambda model: model.name)
+    found = [model for name, model in sorted(registry_cache.models.items()) if name > cursor and caller().may_use(name)]
+    return ModelPage(**dict(page_of(found, limit, _summary, lambda model: model.name)))
 
 
 @router.get("/v1/models/{ref}", responses=documented(NotFound))
-def get_version(ref: RefPath, store: StoreDep) -> Version:
+def get_version(ref: RefPath, store: StoreDep) -> VersionDetails:
     """A version's size, resolved settings, lineage, losses, scores and index."""
     with store.database.connect() as connection:
         known = registry.read_models(connection, ref.partition("@")[0])
@@ -95,7 +120,9 @@ def get_version(ref: RefPath, store: StoreDep) -> Version:
 
 
 @router.get("/v1/models/{name}/versions", responses=documented(NotFound))
-def list_versions(name: NamePath, store: StoreDep, cursor: NumberCursor = None, limit: Limit = 100) -> Page[Version]:
+def list_versions(
+    name: NamePath, store: StoreDep, cursor: NumberCursor = None, limit: Limit = 100
+) -> Page[VersionDetails]:
     """Oldest first."""
     query = select(versions).filter_by(model=name).where(versions.c.number > (cursor or 0)).order_by(versions.c.number)
     with store.database.connect() as connection:

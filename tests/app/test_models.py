@@ -42,7 +42,7 @@ def test_deleting_never_frees_a_number(any_service):
     assert refusal(client.get("/v1/models/doomed@5/neighbors?key=oak"), 404) == "unknown_version"
     assert client.post("/v1/models/doomed/prune", json={"keep": 1}).json()["deleted"] == [2, 3]
     listed = {"name": "doomed", "live": 1, "latest": 4, "versions": [1, 4], "aliases": {"live": 1}}
-    assert listed in client.get("/v1/models?limit=1000").json()["data"]
+    assert any(model | listed == model for model in client.get("/v1/models?limit=1000").json()["data"])
     assert client.delete("/v1/models/doomed?all_versions=true").status_code == 204
     assert refusal(client.get("/v1/models/doomed/versions"), 404) == "unknown_model"
     assert import_version(any_service, "doomed") == 6

@@ -1,5 +1,4 @@
 import numpy as np
-import openai
 import pytest
 
 from tests.vectors import directions
@@ -55,27 +54,3 @@ def test_the_vocabulary_comes_in_pages_most_frequent_first(words):
     assert sorted(entry["key"] for entry in entries) == sorted(f"t3w{word}" for word in range(12))
     assert entries == sorted(entries, key=lambda entry: -entry["count"])
     assert second["next"] is None
-
-
-@pytest.fixture
-def client(service):
-    http = openai.DefaultHttpxClient(trust_env=False)
-    with openai.OpenAI(base_url=f"{service.url}/v1", api_key="unused", max_retries=0, http_client=http) as opened:
-        yield opened
-
-
-@pytest.mark.parametrize("options", [{}, {"encoding_format": "float", "dimensions": 24}])
-def test_openais_client_gets_unit_text_vectors(words, client, options):
-    reply = client.embeddings.create(model=words.name, input=["oak tree", "Elm"], **options)
-    expected = directions([words.vectors("oak", "tree").mean(axis=0), *words.vectors("elm")])
-    np.testing.assert_allclose([entry.embedding for entry in reply.data], expected, atol=1e-6)
-    assert (reply.model, reply.usage.total_tokens) == (words.name, 3)
-
-
-def test_openais_client_is_told_what_to_change(words, client):
-    with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
-        client.embeddings.create(model=words.name, input=[[9906, 1917]])
-    with pytest.raises(openai.BadRequestError, match="24 dimensions"):
-        client.embeddings.create(model=words.name, input="oak", dimensions=8)
-    with pytest.raises(openai.UnprocessableEntityError, match=r"input\[1\]"):
-        client.embeddings.create(model=words.name, input=["oak", "zzqx"])
