@@ -13,8 +13,9 @@ from core.evaluation import item_baselines
 from core.evaluation.base import Answers, Figures, Inputs, Task, mean
 from core.evaluation.leaks import refuse_repeated_sequences, refuse_trained_file
 from core.model import Model
+from core.tables.opening import is_table
+from core.tables.streams import extension
 from core.text.reader import Reader
-from core.text.tables import is_table
 
 _MAX_QUESTIONS = 50_000  # spread evenly over the data; the standard error is then at most 0.002
 
@@ -34,7 +35,7 @@ class NextItem(Task):
     def resolved(self, embedding: Embedding) -> Self:
         own = embedding.reader or Reader(tokenizer="whitespace")
         reader = self.reader or own.model_copy(update={"phrases": False})
-        if not self.reader and not is_table(self.dataset):  # a sequence on each line
+        if not self.reader and _is_lines(self.dataset, own):
             tokenizer = "whitespace" if own.events else own.tokenizer
             reader = Reader(
                 tokenizer=tokenizer, encoding=own.encoding, tokenizer_rules=own.tokenizer_rules, markup=own.markup
@@ -76,6 +77,12 @@ class NextItem(Task):
         hits = np.zeros_like(covered)
         hits[covered] = np.isfinite(found)
         return Answers(covered, hits, _figures(found) | {"query": query, "baselines": baselines})
+
+
+def _is_lines(dataset: str, own: Reader) -> bool:
+    """Whether a test set has a sequence on each line, rather than being a table like the one that was trained on."""
+    plain_text = extension(dataset) in ("", ".txt") and not (own.table or own.delimiter)
+    return not is_table(dataset) and (not own.columns or plain_text)
 
 
 def last_steps(corpus: Corpus) -> Longs:
