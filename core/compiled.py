@@ -46,11 +46,14 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 @cache
 def _stamp(module_name: str) -> bytes:
-    """A digest of this module's source, and of each module of kernels that it draws on."""
+    """A digest of this module's source, and of each module of ours whose functions it may compile into a kernel."""
     module = sys.modules[module_name]
-    origins = {getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in vars(module).values()}
     digest = hashlib.sha256(Path(module.__file__ or "").read_bytes())
-    for name in sorted(origins - {module_name}):
-        if name.startswith("core.") and {"kernel", "inlined", "intrinsic"} & vars(sys.modules[name]).keys():
-            digest.update(_stamp(name))
+    if {"kernel", "inlined", "intrinsic"} & vars(module).keys():
+        origins = {
+            getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in vars(module).values()
+        }
+        for origin in sorted(origins - {module_name}):
+            if origin.startswith("core."):
+                digest.update(_stamp(origin))
     return digest.digest()

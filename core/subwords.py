@@ -1,10 +1,11 @@
 """Character n-grams, hashed as fastText hashes them (Bojanowski et al. 2017)."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from core.arrays import Floats, Ids
+from core.arrays import Axes, Floats, Ids
 from core.params import SubwordSettings
 
 
@@ -33,11 +34,12 @@ def hash_ngrams(word: bytes, min_n: int, max_n: int, buckets: int, out: Ids) -> 
 
 @dataclass(frozen=True, eq=False)
 class Subwords:
+    """A model's vectors for character n-grams."""
+
     settings: SubwordSettings
-    buckets: Ids
+    buckets: Annotated[Ids, Axes("buckets")]
     """The buckets that have a vector, in ascending order. The others count as zero."""
-    vectors: Floats
-    """(len(buckets), dim)"""
+    vectors: Annotated[Floats, Axes("buckets", "dim")]
 
     def vector(self, word: str) -> Floats | None:
         """The mean of the word's n-gram vectors, or None if none of its n-grams has one."""

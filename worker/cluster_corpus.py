@@ -39,4 +39,7 @@ def outline(parts: Sequence[Part]) -> tuple[Corpus, list[Longs]]:
         raise Invalid("empty_corpus", "No tokens were found. Preview the dataset to see how it is read.", **tally)
     tokens = np.broadcast_to(np.int32(0), int(vocabulary.counts.sum()))
     offsets = np.broadcast_to(np.int64(0), sum(part.lines for part in parts) + 1)
-    return Corpus(tokens, offsets, vocabulary, parts[0].reader, parts[0].phrases, dict(tally)), ids
+    first = parts[0]  # every part has read the same files
+    return Corpus(
+        tokens, offsets, vocabulary, first.reader, first.phrases, dict(tally), first.layouts, first.notices
+    ), ids

@@ -47,6 +47,8 @@ class Part:
     reader: Reader
     phrases: Phrases | None
     tally: dict[str, int]
+    layouts: list[dict[str, Any]]
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,27 @@ class Shard:
 
     def describe(self) -> Part:
         corpus = self._corpus
-        return Part(corpus.vocabulary, corpus.lines, corpus.reader, corpus.phrases, corpus.tally)
+        return Part(
+            vocabulary=corpus.vocabulary,
+            lines=corpus.lines,
+            reader=corpus.reader,
+            phrases=corpus.phrases,
+            tally=corpus.tally,
+            layouts=corpus.layouts,
+            notices=corpus.notices,
+        )
 
     def accept(self, task: TrainingTask[Any], rows: Ids, shard: int) -> None:
-        tokens, offsets = self._corpus.tokens, self._corpus.offsets
-        self._task = replace(task, tokens=tokens, offsets=offsets, rows=rows, scratch=self._folder, shard=shard)
+        corpus = self._corpus
+        self._task = replace(
+            task,
+            tokens=corpus.tokens,
+            offsets=corpus.offsets,
+            token_weights=corpus.weights,
+            rows=rows,
+            scratch=self._folder,
+            shard=shard,
+        )
 
     def count(self, bands: list[range]) -> None:
         """GloVe: count this part of the corpus. It is kept, for whoever may replace another shard."""

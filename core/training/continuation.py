@@ -66,7 +66,7 @@ def inherit_reader(reader: Reader | None, base: Embedding) -> Reader:
         # The old time limits were for the old data: kept, they would hold out all of the new.
         events = base.reader.events and base.reader.events.model_copy(update={"since": None, "until": None})
         return base.reader.model_copy(update={"events": events})
-    spelling = {"tokenizer": base.reader.tokenizer, "phrases": base.reader.phrases}
+    spelling = {name: getattr(base.reader, name) for name in ("tokenizer", "tokenizer_rules", "phrases")}
     if changed := [
         name for name in sorted(reader.model_fields_set & spelling.keys()) if getattr(reader, name) != spelling[name]
     ]:

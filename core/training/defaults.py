@@ -6,6 +6,7 @@ from typing import Any
 from core.corpus import Corpus
 from core.limits import usable_cores
 from core.params import MAX_THREADS, PARAMS_TYPES, GloveParams, Params, ResolvedParams, Word2VecParams
+from core.training.windows import weight_chances
 
 _SMALL_CORPUS = 4_000_000  # tokens
 _LONG_RUN = 150_000_000  # tokens × epochs
@@ -18,6 +19,8 @@ def resolve(params: Params, corpus: Corpus) -> ResolvedParams:
     """Every setting of the algorithm: as given, or else as suits this corpus."""
     params_type = PARAMS_TYPES[params.algorithm]
     tokens, is_log = int(corpus.vocabulary.counts.sum()), corpus.reader.events is not None
+    if corpus.weights is not None:  # an epoch reads only so many of them
+        tokens = max(1, int(weight_chances(corpus.weights).sum()))
     common = {
         "algorithm": params.algorithm,
         "dim": 128,

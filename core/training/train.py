@@ -69,11 +69,24 @@ def train(
 ) -> Trained:
     """Train from nothing, or further from `base`, for which `continuation.inherit` gives the params."""
     params = resolve(given, corpus)
+    if isinstance(params, GloveParams) and corpus.reader.events and corpus.reader.events.weight:
+        raise Invalid("invalid_request", "GloVe counts every event alike. Leave reader.events.weight out.")
     keys = select_keys(corpus.vocabulary, params, base)
     params = fit_into_memory(trainer_for(params), keys.kept, params, limits.max_job_memory)
     start = Start(base.weights, base.subwords, keys.base_rows) if base and base.weights else None
     memory = limits.max_job_memory - OVERHEAD
-    task = TrainingTask(corpus.tokens, corpus.offsets, keys.rows, keys.kept, params, scratch, memory, report, start)
+    task = TrainingTask(
+        tokens=corpus.tokens,
+        offsets=corpus.offsets,
+        rows=keys.rows,
+        vocabulary=keys.kept,
+        params=params,
+        scratch=scratch,
+        memory=memory,
+        report=report,
+        start=start,
+        token_weights=corpus.weights,
+    )
     report(Progress(stage="preparing"))
     trainer = (make_trainer or trainer_for(params))(task)
     losses = _run_epochs(trainer, task, corpus, checkpoints)

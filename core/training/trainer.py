@@ -42,6 +42,8 @@ class TrainingTask(Generic[P]):
     """Bytes that the trainer may use in all."""
     report: Report
     start: Start | None = None
+    token_weights: Floats | None = None
+    """How much each token counts, if not all alike."""
     shard: int = 0
     """Varies the random streams, but not the initial weights."""
 

@@ -30,6 +30,8 @@ class TokenStream(NamedTuple):
     basket: bool
     line_chances: Floats
     """Each line's chance to take part in an epoch. Empty if all always do."""
+    token_chances: Floats
+    """Each token's chance to take part, beside that of its key. Empty if tokens have no weights."""
 
 
 class Chunks(NamedTuple):
@@ -56,7 +58,22 @@ def token_stream(task: TrainingTask[Word2VecParams]) -> TokenStream:
     # Read-only whatever their source, so that one compiled signature serves all.
     tokens, offsets = task.tokens.view(), task.offsets.view()
     tokens.flags.writeable = offsets.flags.writeable = False
-    return TokenStream(tokens, offsets, lookup, task.params.window, task.params.basket, _line_chances(task))
+    return TokenStream(
+        tokens=tokens,
+        offsets=offsets,
+        lookup=lookup,
+        window=task.params.window,
+        basket=task.params.basket,
+        line_chances=_line_chances(task),
+        token_chances=weight_chances(task.token_weights),
+    )
+
+
+def weight_chances(weights: Floats | None) -> Floats:
+    """A chance in proportion to each weight. The heaviest hundredth count alike, or they would crowd out the rest."""
+    if weights is None or not len(weights):
+        return np.zeros(0, np.float32)
+    return np.asarray(np.minimum(1, weights / np.quantile(weights, 0.99)), np.float32)
 
 
 def _line_chances(task: TrainingTask[Word2VecParams]) -> Floats:
@@ -92,7 +109,7 @@ def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int
 
     `kept` and `ends` hold LONGEST_CHUNK + 1.
     """
-    tokens, offsets, lookup, window, basket, line_chances = text
+    tokens, offsets, lookup, window, basket, line_chances, token_chances = text
     for place in range(start, min(stop, start + _AHEAD)):
         prefetch(lookup, 2 * tokens[place])
     size = blocks = 0
@@ -105,7 +122,12 @@ def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int
             prefetch(lookup, 2 * tokens[min(place + unsigned(_AHEAD), unsigned(stop - 1))])
             token = np.uint32(tokens[place])
             kept[unsigned(size)] = lookup[token, 0]
-            size += random_bits(stream, place) >> np.uint64(33) < lookup[token, 1]
+            threshold = (
+                np.uint32(lookup[token, 1] * np.float64(token_chances[place]))
+                if len(token_chances)
+                else lookup[token, 1]
+            )
+            size += random_bits(stream, place) >> np.uint64(33) < threshold
         start = line_stop
         cut = first + 1 + (window if basket else below(random_bits(~stream, first), window + 1))
         if basket and cut < size:

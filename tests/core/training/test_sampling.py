@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -21,7 +22,9 @@ from tests.corpora import corpus_of
 def blocks_of(corpus, spans=((0, 1),), **params):
     rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
     params = resolve(Params(**{"sample": 0, "epochs": 10_000, "window": 5} | params), corpus)
-    task = TrainingTask(corpus.tokens, corpus.offsets, rows, corpus.vocabulary, params, None, 0, ignore)
+    task = TrainingTask(
+        corpus.tokens, corpus.offsets, rows, corpus.vocabulary, params, None, 0, ignore, token_weights=corpus.weights
+    )
     text, (kept, ends) = token_stream(task), np.zeros((2, LONGEST_CHUNK + 1), np.int32)
     for span in spans:
         for start, stop, line, stream, _ in zip(*schedule(task, *span), strict=True):
@@ -119,3 +122,10 @@ def test_the_huffman_tree_is_optimal(seed):
     assert (0.5 ** np.diff(ends)).sum() == 1
     assert tree.ravel()[steps[ends[1:] - 1]].tolist() == list(range(len(counts)))
     assert set(steps[ends[:-1]] // 2) == {len(tree) - 1}
+
+
+def test_a_token_takes_part_in_proportion_to_its_weight():
+    corpus = corpus_of([["bought", "carted", "viewed"]] * 5000)
+    corpus = replace(corpus, weights=np.tile(np.float32([10, 5, 1]), 5000))
+    kept = np.bincount([key for block in blocks_of(corpus) for key in block])
+    assert kept / 5000 == pytest.approx([1, 0.5, 0.1], abs=0.02)
