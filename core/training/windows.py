@@ -101,7 +101,7 @@ def schedule(task: TrainingTask[Word2VecParams], start: float, stop: float) -> C
 
 @kernel
 def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int, kept: Ids, ends: Ids) -> int:
-    """Subsample one chunk into `kept`, cut it into blocks, and return their number. Block b is kept[ends[b]:ends[b + 1]].
+    """Subsample a chunk into `kept`, and return its number of blocks. Block b is kept[ends[b]:ends[b + 1]].
 
     A token's context is the rest of its block. Blocks have window + 1 tokens and start at a random offset, so tokens d
     apart meet with probability (window + 1 - d) / (window + 1): the shape of word2vec's dynamic window.
