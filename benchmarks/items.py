@@ -15,7 +15,8 @@ from typing import Any
 
 from gensim.models import Word2Vec
 
-from benchmarks.service import Service, checked, running_service
+from benchmarks.service import running_service
+from embedloom import Client, Ranking, UnknownKey
 
 READER = {"tokenizer": "whitespace"}
 COMMON = {"dim": 128, "window": 4, "sample": 0, "min_count": 1, "epochs": 100, "learning_rate": 0.025}
@@ -42,23 +43,25 @@ def hit_rate(suggest: Callable[[str], list[str]], baskets: Baskets) -> float:
     return mean(basket[-1] in remembered(basket[-2]) for basket in baskets if len(basket) > 1)
 
 
-def ours(service: Service, ref: str, call: str, item: str) -> list[str]:
-    reply = service.client.get(f"/v1/models/{ref}/{call}", params={"key": item, "k": 10})
-    return [] if reply.status_code == 404 else [found["key"] for found in checked(reply)["results"]]
+def ours(rank: Callable[[str], Ranking], item: str) -> list[str]:
+    try:
+        return [hit.key for hit in rank(item)]
+    except UnknownKey:
+        return []
 
 
-def upload(service: Service, name: str, baskets: Baskets) -> str:
-    return service.upload(name, "\n".join(map(" ".join, baskets)))
+def as_text(baskets: Baskets) -> bytes:
+    return "\n".join(map(" ".join, baskets)).encode()
 
 
-def choose_settings(service: Service, training: Baskets, validation: Baskets) -> dict[str, Any]:
-    train = {"model": "tuned", "datasets": [upload(service, "early.txt", training)], "reader": READER, "params": COMMON}
-    objective = {"kind": "next_item", "dataset": upload(service, "validation.txt", validation)}
-    trials = service.result("sweep", train=train, grid=GRID, objective=objective)["trials"]
+def choose_settings(client: Client, training: Baskets, validation: Baskets) -> dict[str, Any]:
+    train = {"model": "tuned", "datasets": as_text(training), "reader": READER, "params": COMMON}
+    best = client.sweep(train, grid=GRID, objective={"kind": "next_item", "dataset": as_text(validation)})
+    assert best.job and best.job.result
     print("| settings | validation hit rate | seconds |\n|---|---|---|")
-    for trial in trials:
+    for trial in best.job.result["trials"]:
         print(f"| {trial['settings']} | {trial['objective']:.3f} | {trial['seconds']:.1f} |")
-    return dict(checked(service.client.get("/v1/models/tuned"))["params"])
+    return best.info().params or {}
 
 
 def main() -> None:
@@ -69,13 +72,13 @@ def main() -> None:
     training, test = baskets[:late], baskets[late:]
     rates = {}
     with running_service() as service:
-        params = choose_settings(service, baskets[:early], baskets[early:late])
-        body = {"model": "shop", "datasets": [upload(service, "training.txt", training)], "reader": READER}
-        refs = [f"shop@{service.result('train', **body, params=params | {'seed': seed})['version']}" for seed in SEEDS]
-        for call in ("contexts", "neighbors"):
-            rates[f"/{call}"] = [hit_rate(partial(ours, service, ref, call), test) for ref in refs]
-        task = {"kind": "next_item", "dataset": upload(service, "test.txt", test)}
-        (score,) = service.result("evaluate", model=refs[0], tasks=[task])["scores"]
+        params = choose_settings(service.api, baskets[:early], baskets[early:late])
+        models = [
+            service.api.train("shop", as_text(training), reader=READER, params=params, seed=seed) for seed in SEEDS
+        ]
+        rates["/contexts"] = [hit_rate(partial(ours, model.contexts), test) for model in models]
+        rates["/neighbors"] = [hit_rate(partial(ours, model.neighbors), test) for model in models]
+        score = models[0].evaluate("next_item", as_text(test)).json
     rates["next_item's score_on_all, first seed"] = [score["score_on_all"]]
     rates |= {name: [figures["hit_rate"] * score["coverage"]] for name, figures in score["baselines"].items()}
     peer = Word2Vec(training, sg=1).wv

@@ -22,12 +22,12 @@ def main() -> None:
     parser.add_argument("analogies", type=Path)
     arguments = parser.parse_args()
     with running_service() as service:
-        corpus, analogies = (service.upload(path.name, path) for path in (arguments.corpus, arguments.analogies))
-        train = {"model": "mikolov", "datasets": [corpus], "params": PARAMS}
-        result = service.result("sweep", train=train, grid=GRID, objective={"kind": "analogy", "dataset": analogies})
+        train = {"model": "mikolov", "datasets": arguments.corpus, "params": PARAMS}
+        job = service.api.sweep(train, grid=GRID, objective={"kind": "analogy", "dataset": arguments.analogies}).job
+    assert job and job.result
     names = ("semantic", "syntactic", "score", "coverage", "score_on_all")
     print("| algorithm | dim | tokens | " + " | ".join(names) + " | seconds |\n" + "|---" * (4 + len(names)) + "|")
-    for trial in result["trials"]:
+    for trial in job.result["trials"]:
         start = f"| {trial['settings']['algorithm']} | {trial['settings']['dim']} |"
         if trial["error"]:
             print(start, trial["error"]["message"], "|")

@@ -6,7 +6,7 @@ import time
 from statistics import median
 
 from benchmarks.load import requests_per_second
-from benchmarks.service import Service, checked, running_service
+from benchmarks.service import Service, running_service
 
 _REPEATS = 9
 
@@ -32,20 +32,22 @@ def main() -> None:
 
 def tiny_job(service: Service) -> float:
     started = time.perf_counter()
-    version = service.result("train", model="tiny", datasets=["tiny.txt"], params={"epochs": 1}, align=False)["version"]
-    checked(service.client.get(f"/v1/models/tiny@{version}/neighbors?key=w1"))
+    job = service.api.submit(
+        "train", {"model": "tiny", "datasets": ["tiny.txt"], "params": {"epochs": 1}, "align": False}
+    )
+    service.api.model(str(service.api.wait(job).ref)).neighbors("w1")
     return time.perf_counter() - started
 
 
 def around_the_job(service: Service) -> float:
-    return tiny_job(service) - float(sum(checked(service.client.get("/v1/models/tiny@latest"))["timings"].values()))
+    return tiny_job(service) - sum(service.api.model("tiny@latest").info().timings.values())
 
 
 def cancel(service: Service) -> float:
     job = service.submit("train", model="endless", datasets=["tiny.txt"], params={"epochs": 10_000, "sample": 0})
     service.wait(job, seconds=0.6)
     process, started = service.job_process(), time.perf_counter()
-    checked(service.client.post(f"/v1/jobs/{job}/cancel"))
+    service.api.cancel(job)
     process.wait()
     return time.perf_counter() - started
 
@@ -54,7 +56,7 @@ def query_rates(service: Service) -> tuple[float, float]:
     """The best of five turns each, on two servers over one data folder. A key shows most on a quick query."""
     paths = [f"/v1/models/tiny/neighbors?key=w{number}" for number in range(100)]
     with running_service("--no-worker", data_dir=service.data_dir, admin_key=secrets.token_hex()) as guarded:
-        key = checked(guarded.client.post("/v1/keys", json={"name": "benchmark"}))["key"]
+        key = guarded.api.create_key("benchmark").key
         turns = [
             (requests_per_second(service.url, paths, 1), requests_per_second(guarded.url, paths, 1, key))
             for _ in range(5)

@@ -5,7 +5,6 @@ questions. Memory is that of the process that does the work, without mapped file
 """
 
 import argparse
-import json
 import os
 import sys
 import threading
@@ -24,7 +23,8 @@ from typing import Any
 import psutil
 
 from benchmarks.generated import Language
-from benchmarks.service import Service, checked, running_service
+from benchmarks.service import Service, running_service
+from embedloom import Model, NotFound
 
 Rows = Iterator[tuple[str, str]]
 
@@ -71,19 +71,12 @@ class Bench:
     def api(self, work: Callable[[], object]) -> str:
         return measured(psutil.Process(self.service.process.pid), work)
 
-    def get(self, path: str, **query: Any) -> str:
-        return self.api(lambda: checked(self.service.client.get(f"/v1/models/{path}", params=query)))
+    @property
+    def model(self) -> Model:
+        return self.service.api.model("m")
 
-    def post(self, path: str, **body: Any) -> str:
-        return self.api(lambda: checked(self.service.client.post(f"/v1/models/{path}", json=body)))
-
-    def export(self, format: str, **query: Any) -> str:
-        def download() -> None:
-            request = self.service.client.stream("GET", "/v1/models/m/export", params={"format": format, **query})
-            with request as reply, (self.folder / "exported").open("wb") as file:
-                file.writelines(reply.raise_for_status().iter_bytes())
-
-        return self.api(download)
+    def export(self, format: str, **options: Any) -> str:
+        return self.api(lambda: self.model.export(format, self.folder / "exported", **options))
 
     def command(self, *words: object) -> str:
         """The client's own memory."""
@@ -98,14 +91,15 @@ class Bench:
 
     def forget(self) -> None:
         """Free the disk, and leave no live version for the next job to align with."""
-        self.service.client.delete("/v1/models/other?all_versions=true")
+        with suppress(NotFound):
+            self.service.api.delete_model("other")
 
 
 def training(bench: Bench) -> Rows:
     service, tokens = bench.service, int(5e6 * bench.scale)
     thinned = {"min_count": 5}
     yield "upload the text", bench.api(partial(service.upload, "text.txt", bench.folder / "text.txt"))
-    yield "preview", bench.api(lambda: checked(service.client.post("/v1/datasets/text.txt/preview", json={})))
+    yield "preview", bench.api(lambda: service.api.preview("dataset:text.txt"))
     yield "skip-gram, every key kept", bench.train("text.txt", "m")
     variants: dict[str, dict[str, Any]] = {
         "skip-gram, `min_count` 5": {},
@@ -137,7 +131,7 @@ def retraining(bench: Bench) -> Rows:
     more = bench.service.upload("more.txt", bench.language.text(int(5e5 * bench.scale), 50))
     gate = {"min_neighbor_overlap": 1}
     yield "continue on a tenth, align, gate", bench.train(more, "m", continue_from="m", promote=gate)
-    yield "diff", bench.get("m/diff")
+    yield "diff", bench.api(bench.service.api.model("m@latest").diff)
     yield "senses of 1 key in 40", bench.job("senses", model="m", top=bench.language.size // 40, promote=True)
 
 
@@ -166,27 +160,27 @@ def formats(bench: Bench) -> Rows:
 
 
 def queries(bench: Bench) -> Rows:
-    keys, (a, b, c) = bench.language.keys, bench.language.keys[41:44]
+    model, keys, (a, b, c) = bench.model, bench.language.keys, bench.language.keys[41:44]
     stock = "".join(f"{key},{row % 50},{row % 7 > 0}\n" for row, key in enumerate(keys))
-    dataset = bench.service.upload("stock.csv", f"key,category,in_stock\n{stock}")
-    yield "attributes from a table", bench.post("m/attributes", dataset=dataset)
-    yield "the first `where`", bench.get("m/neighbors", key=a, where='{"category": 3}')
-    calls: dict[str, tuple[str, dict[str, Any]]] = {
-        "neighbours": ("neighbors", {"key": a}),
-        "… exact": ("neighbors", {"key": a, "exact": True}),
-        "… `where` keeps 2%": ("neighbors", {"key": a, "where": json.dumps({"category": 7})}),
-        "… `where` keeps 86%": ("neighbors", {"key": a, "where": json.dumps({"in_stock": True})}),
-        "analogy": ("analogy", {"a": a, "b": b, "c": c}),
-        "contexts": ("contexts", {"key": a}),
-        "senses": ("senses", {"key": a}),
-        "vocabulary by prefix": ("vocabulary", {"prefix": a[:2]}),
+    dataset = bench.service.api.upload(f"key,category,in_stock\n{stock}".encode(), "stock.csv")
+    yield "attributes from a table", bench.api(lambda: model.import_attributes(dataset))
+    yield "the first `where`", bench.api(lambda: model.neighbors(a, where={"category": 3}))
+    calls: dict[str, Callable[[], object]] = {
+        "neighbours": lambda: model.neighbors(a),
+        "… exact": lambda: model.neighbors(a, exact=True),
+        "… `where` keeps 2%": lambda: model.neighbors(a, where={"category": 7}),
+        "… `where` keeps 86%": lambda: model.neighbors(a, where={"in_stock": True}),
+        "analogy": lambda: model.analogy(a, b, c),
+        "contexts": lambda: model.contexts(a),
+        "senses": lambda: model.senses(a),
+        "vocabulary by prefix": lambda: model.vocabulary(a[:2], limit=100),
     }
-    for title, (call, query) in calls.items():
-        bench.get(f"m/{call}", **query)
-        yield title, bench.get(f"m/{call}", **query)
+    for title, call in calls.items():
+        call()
+        yield title, bench.api(call)
     texts = [" ".join(words) for words in bench.language.words(1000, 20)]
-    yield "1,000 neighbours in a batch", bench.post("m/neighbors", queries=[{"key": key} for key in keys[:1000]])
-    yield "embed 1,000 texts", bench.post("m/embed", texts=texts, weighting="idf")
+    yield "1,000 neighbours in a batch", bench.api(lambda: model.neighbors_batch(keys[:1000]))
+    yield "embed 1,000 texts", bench.api(lambda: model.embed(texts, weighting="idf"))
 
 
 def command_line(bench: Bench) -> Rows:

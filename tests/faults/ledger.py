@@ -2,9 +2,11 @@
 
 import hashlib
 from itertools import count
+from math import hypot
 
-import httpx
+import pytest
 
+from embedloom import NotFound, Unavailable
 from store import cleanup, datasets, jobs, registry
 from store.versions import open_published
 from tests.calls import QUICK
@@ -12,7 +14,6 @@ from tests.corpora import planted_topics
 from tests.services import eventually
 
 _TOPICS = "\n".join(planted_topics(lines=1000))
-_QUESTIONS = {"imported": "vectors?key=oak", "trained": "neighbors?key=t0w0&k=3"}
 
 
 class Ledger:
@@ -21,32 +22,29 @@ class Ledger:
         self.uploads, self.markers, self.answers = {}, {}, []
         self._numbers = count(1)
 
-    def insist(self, method, path, **request):
-        """Send a request until the server is up to answer it."""
+    def insist(self, call):
+        """Make a call on the client until the server is up to answer it."""
 
         def attempt():
             try:
-                response = (api := self.site.api) and api.client.request(method, path, **request)
-            except httpx.TransportError:
-                return None
-            outage = response and response.status_code == 503 and "_unavailable" in response.json()["error"]["code"]
-            return None if outage else response
+                return (service := self.site.api) and [call(service.api)]
+            except Unavailable as error:
+                if error.code not in ("unreachable", "connection_broken") and "_unavailable" not in error.code:
+                    raise
 
-        return eventually(attempt)
+        return eventually(attempt)[0]
 
     def upload(self, name, content):
-        response = self.insist("PUT", f"/v1/datasets/{name}", content=content)
-        assert response.is_success, response.text
+        self.insist(lambda client: client.upload(content, name))
         self.uploads[name] = content
         return name
 
     def submit(self, kind, marker=None, **body):
         """Without a marker, which is a key that only this job's version has, the job is one that may fail."""
-        headers = {"Idempotency-Key": str(next(self._numbers))}
-        response = self.insist("POST", f"/v1/jobs/{kind}", json=body | {"promote": True}, headers=headers)
-        assert response.is_success, response.text
-        self.markers[response.json()["id"]] = marker
-        return response.json()["id"]
+        key = str(next(self._numbers))
+        job = self.insist(lambda client: client.submit(kind, body | {"promote": True}, idempotency_key=key))
+        self.markers[job.id] = marker
+        return job.id
 
     def import_(self):
         number = next(self._numbers)
@@ -65,13 +63,16 @@ class Ledger:
 
     def ask(self):
         """Query whatever is live. The answers are judged by `check`."""
-        for model, question in _QUESTIONS.items():
-            response = self.insist("GET", f"/v1/models/{model}/{question}")
-            if response.is_success:
-                self.answers.append(response.json())
-            else:
-                assert response.json()["error"]["code"] == "unknown_model", response.text
+        for model in ("imported", "trained"):
+            try:
+                self.answers.append(self._answer(model))
+            except NotFound as error:
+                assert error.code == "unknown_model"
                 assert model not in {answer["model"] for answer in self.answers}
+
+    def _answer(self, ref):
+        key = "oak" if ref.startswith("imported") else "t0w0"
+        return self.insist(lambda client: client.model(ref).neighbors(key, k=3)).json
 
     def check(self):
         """Nothing acknowledged is lost, nothing is published twice, and nothing half-written was or is served."""
@@ -101,7 +102,7 @@ class Ledger:
         whole = {}
         for name, number, job_id in made:
             keys = open_published(store, models[name].versions[number]).embedding.keys  # which reads every byte
-            whole[name, number] = self.insist("GET", f"/v1/models/{name}@{number}/{_QUESTIONS[name]}").json()
+            whole[name, number] = self._answer(f"{name}@{number}")
             if marker := self.markers[job_id]:
                 assert marker in list(keys)
                 _check_planted(whole[name, number], marker)
@@ -110,7 +111,7 @@ class Ledger:
 
 
 def _check_planted(answer, marker):
-    if answer["model"] == "imported":
-        assert answer["results"][0]["vector"] == [int(marker[1:]), 1]
+    if answer["model"] == "imported":  # oak is (n, 1), and the marker mn is (0, 1)
+        assert answer["results"] == [{"key": marker, "score": pytest.approx(1 / hypot(int(marker[1:]), 1), rel=1e-4)}]
     else:
         assert [found["key"][:2] for found in answer["results"]] == ["t0"] * 3
