@@ -120,4 +120,6 @@ def restore(
 
 
 def main() -> None:
+    # httpx would load its own command line, which is a fifth of a query's time. It takes this as "not installed".
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     cli()
