@@ -1,7 +1,8 @@
 """Runs the README and every page under docs/, as written, each against a server of its own.
 
-A page's `sh` and `python` blocks run in order, in one shell. What cannot run here, such as installing or starting a
-server, belongs in a `console` or `text` block. The pages' files come from tests/documented_files.py.
+A page's `sh` and `python` blocks run in order, in one shell; `python` blocks with no `sh` between them are one program.
+What cannot run here, such as installing or starting a server, belongs in a `console` or `text` block. The pages' files
+come from tests/documented_files.py.
 """
 
 import os
@@ -10,6 +11,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
+from itertools import groupby, starmap
 from pathlib import Path
 
 import pytest
@@ -19,7 +22,7 @@ from tests import documented_files
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
-FROM_NOTHING = ("README.md", "docs/cli.md", "docs/recipes/")  # the others may assume the fixture `installation`
+FROM_NOTHING = ("README.md", "docs/cli.md", "docs/python.md", "docs/recipes/")  # the others have `installation`
 ADMIN_KEY = "a-long-secret-only-for-tests"
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
@@ -40,14 +43,21 @@ curl() {
 def blocks(page):
     """The language and the code of each block that runs."""
     text = (ROOT / page).read_text(encoding="utf-8")
-    return [(language, code) for language, code in FENCED.findall(text) if language in ("sh", "python")]
+    fenced = FENCED.findall(text)
+    return [(kind, code) for kind, code in fenced if kind == "sh" or (kind == "python" and has_integrations(code))]
+
+
+def has_integrations(code):
+    """Others' clients are an optional group of dependencies, and a block that needs a missing one is left out."""
+    return all(map(find_spec, re.findall(r"^(?:from|import) (langchain\w*|llama_index)", code, re.MULTILINE)))
 
 
 def script(page, url):
-    def as_shell(language, code):
+    def as_shell(language, run):
+        code = "".join(code for _, code in run)
         return code if language == "sh" else f'"$PYTHON" -c {shlex.quote(code.replace("http://localhost:8000", url))}\n'
 
-    return PRELUDE + "".join(as_shell(*block) for block in blocks(page))
+    return PRELUDE + "".join(starmap(as_shell, groupby(blocks(page), key=lambda block: block[0])))
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +83,8 @@ def installation(files, tmp_path_factory):
 def test_a_page_runs_as_written(page, files, installation, tmp_path):
     commands = "".join(code for language, code in blocks(page) if language == "sh")
     assert not NOT_FOR_A_TEST.search(commands), "That belongs in a `console` block."
+    if any("gensim" in code for _, code in blocks(page)):
+        pytest.importorskip("gensim.models")
     if not page.startswith(FROM_NOTHING):
         shutil.copytree(installation, tmp_path / "data")
     settings = {"admin_key": ADMIN_KEY} if "embedloom keys" in commands else {}

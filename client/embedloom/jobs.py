@@ -49,25 +49,26 @@ async def wait(connection: "Connection", job: Job, timeout: float | None, progre
     with progress_bar(progress, f"Job {job.id}") as bar:
         longest = _WATCHED_POLL_SECONDS if bar.is_shown else _UNWATCHED_POLL_SECONDS
         longest = min(longest, (connection.timeout or longest * 2) / 2)
+        _show(job, bar)
         while not job.finished_at:
-            _show(job, bar)
             seconds = longest if timeout is None else min(longest, started + timeout - time.monotonic())
             if seconds <= 0:
                 raise TimeoutError(f"Job {job.id} is still {job.status} after {timeout} s. It has not been stopped.")
             try:
                 job = Job(await connection.get("jobs", job.id, query={"wait": seconds}))
                 heard_at = time.monotonic()
+                _show(job, bar)
             except Unavailable:
                 if time.monotonic() - heard_at > _OUTAGE_SECONDS:
                     raise
+                bar.update("waiting for the server")
                 await connection.sleep(1)
-        bar.update(job.status, float(job.status == "succeeded"))
     return job
 
 
 def _show(job: Job, bar: Bar) -> None:
     if job.status != "running" or not (progress := job.progress):
-        bar.update(job.status)
+        bar.update(job.status, float(job.status == "succeeded") if job.finished_at else None)
         return
     details = []
     if progress.stage == "training" and progress.losses:

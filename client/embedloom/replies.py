@@ -327,6 +327,8 @@ class Shift(Reply):
 
 
 class Diff(Reply):
+    from_model: str
+    to_model: str
     added: KeyList
     removed: KeyList
     shared: int
