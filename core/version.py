@@ -13,6 +13,7 @@ from core import checksums, folders
 from core.checksums import FileChecksum
 from core.embedding import Embedding
 from core.errors import Invalid, Unavailable
+from core.model import Model
 from core.params import Params
 from core.search.index import INDEX_FILES, IndexInfo, StoredIndex, VectorIndex, build_index
 from core.text.reader import Reader
@@ -68,13 +69,11 @@ class Manifest(Provenance):
 
 
 @dataclass(frozen=True, eq=False)
-class Version:
+class Version(Model):
     """A version's folder, mapped into memory."""
 
     folder: Path
     manifest: Manifest
-    embedding: Embedding
-    index: VectorIndex
 
 
 def write_version(folder: Path, embedding: Embedding, provenance: Provenance) -> Version:

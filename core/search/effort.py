@@ -1,4 +1,0 @@
-from core.search.search_params import QueryKind
-
-Kind = QueryKind
-__all__ = ["Kind", "QueryKind"]

@@ -1,3 +1,0 @@
-from core import checksums
-
-seal, verify = checksums.record, checksums.verify
