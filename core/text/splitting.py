@@ -1,6 +1,6 @@
 """A block of text to tokens, quickly.
 
-Compiled code splits it at ASCII whitespace into pieces, and only the distinct pieces are tokenised. Of those, most are
+Compiled code splits it at ASCII whitespace into pieces, and only the distinct pieces are tokenized. Of those, most are
 a plain ASCII word with perhaps some punctuation around it; the others go through the tokenizer, many in one call.
 """
 
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from core.arrays import Bytes, Ids, Longs
 from core.compiled import kernel
 from core.text.interning import PADDING, KeyTable, Places, Spans, padded
-from core.text.tokenizer import Tokenizer, spaced
+from core.text.markup import strip_html
+from core.text.tokenizer import RuleTokenizer
 
 _SPACE = np.array([byte < 128 and chr(byte).isspace() for byte in range(256)], np.uint8)
 _PAGE_BYTES = 1 << 18  # for each call of the tokenizer, whose strings take many times the room
@@ -24,6 +25,8 @@ _HARD, _LETTER, _EDGE, _LINK = range(4)
 
 
 class Tokens(NamedTuple):
+    """A block's tokens, numbered within the block."""
+
     keys: Spans
     """In order of first sight. A string may stand more than once."""
     ids: Ids
@@ -32,10 +35,9 @@ class Tokens(NamedTuple):
     """For each line that ends in this block, how many of the block's tokens precede its end."""
 
 
-def tokenize(block: bytes, tokenizer: str | Tokenizer) -> Tokens:
-    if not isinstance(tokenizer, str):
-        tokenizer = tokenizer.reader.tokenizer if tokenizer.reader else "words"
-    pieces, breaks = _split(block)
+def tokenize(block: bytes, tokenizer: RuleTokenizer) -> Tokens:
+    """What `tokenizer.spaced` gives for a block of UTF-8."""
+    pieces, breaks = _split(strip_html(block.decode()).encode() if tokenizer.html else block)
     table = KeyTable()
     ids = table.add(pieces)
     keys, sizes = _tokens_of(table.spans, table.text_bytes, tokenizer)
@@ -55,14 +57,14 @@ def _split(block: bytes) -> tuple[Spans, Longs]:
     return Spans(text, starts[:count], stops[:count]), breaks
 
 
-def _tokens_of(pieces: Spans, size: int, tokenizer: str) -> tuple[Spans, Ids]:
+def _tokens_of(pieces: Spans, size: int, tokenizer: RuleTokenizer) -> tuple[Spans, Ids]:
     """The tokens of each piece in turn, and how many each has. `size` is the length of the pieces' text."""
     text, starts, stops = pieces.text[: size + PADDING], pieces.starts.copy(), pieces.stops.copy()
     hard, lines = np.zeros(len(starts), np.bool_), np.empty(size + len(starts), np.uint8)
     used = _simplify(text, starts, stops, *_byte_rules(tokenizer), hard, lines)
     unread = io.BytesIO(lines[:used].tobytes())
     pages = iter(lambda: b"".join(unread.readlines(_PAGE_BYTES)), b"")
-    found, breaks = _split(b"".join(spaced(page.decode(), tokenizer).encode() for page in pages))
+    found, breaks = _split(b"".join(tokenizer.split(page.decode()).encode() for page in pages))
     sizes = (stops > starts).astype(np.int32)
     sizes[hard] = np.diff(breaks, prepend=0)
     from_hard = hard.repeat(sizes)
@@ -72,15 +74,15 @@ def _tokens_of(pieces: Spans, size: int, tokenizer: str) -> tuple[Spans, Ids]:
 
 
 @cache
-def _byte_rules(tokenizer: str) -> tuple[Bytes, Bytes]:
+def _byte_rules(tokenizer: RuleTokenizer) -> tuple[Bytes, Bytes]:
     """Each byte's kind and folded form. We ask the tokenizer, so that its rules are not written twice."""
     kinds, folded = np.full(256, _HARD, np.uint8), np.arange(256, dtype=np.uint8)
     for byte in range(128):
         character = chr(byte)
-        if alone := spaced(character, tokenizer).strip():
+        if alone := tokenizer.split(character).strip():
             kinds[byte], folded[byte] = _LETTER, ord(alone)
-        elif spaced(f"{character}a{character}", tokenizer) == "a":
-            kinds[byte] = _LINK if spaced(f"a{character}a", tokenizer) == f"a{character}a" else _EDGE
+        elif tokenizer.split(f"{character}a{character}") == "a":
+            kinds[byte] = _LINK if tokenizer.split(f"a{character}a") == f"a{character}a" else _EDGE
     return kinds, folded
 
 
