@@ -1,16 +1,18 @@
 """Zip files: written as a stream, and unpacked without trusting them."""
 
 import errno
+import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 
 from core.errors import EmbedloomError
 from core.formats.base import Import
 from core.formats.writing import Spout
-from core.text.streams import open_bytes
+from core.tables.streams import seekable
 
 _MOST_MEMBERS = 1000
 
@@ -29,9 +31,8 @@ def zipped(members: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
 
 def unzip(file: Import) -> Path:
     """Unpack into a flat folder, whatever paths the archive names."""
-    folder = file.scratch / "unzipped"
-    folder.mkdir()
-    with zipfile.ZipFile(seekable(file)) as archive:
+    folder = Path(mkdtemp(dir=file.scratch))
+    with seekable(file.source, file.limits) as path, zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
         if len(members) > _MOST_MEMBERS:
             raise file.unreadable(f"holds {len(members)} files, and at most {_MOST_MEMBERS} are expected")
@@ -40,14 +41,6 @@ def unzip(file: Import) -> Path:
             with archive.open(member) as packed, (folder / Path(member.filename).name).open("xb") as unpacked:
                 shutil.copyfileobj(packed, unpacked, 1 << 20)
     return folder
-
-
-def seekable(file: Import) -> Path:
-    """The dataset, decompressed, for a format whose table of contents comes last."""
-    path = file.scratch / "decompressed"
-    with open_bytes(file.source, file.limits) as stream, path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy, 1 << 20)
-    return path
 
 
 @contextmanager
@@ -60,5 +53,5 @@ def parsed_as(kind: str, file: Import) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO):  # our disk's fault
             raise
-        cause = str(error).replace(f"{file.scratch}/", "")[:300] or type(error).__name__
+        cause = re.sub(rf"{re.escape(str(file.scratch))}/(\w+/)?", "", str(error))[:300] or type(error).__name__
         raise file.unreadable(f"is damaged, or is not {kind} ({cause})") from error

@@ -14,17 +14,31 @@ from core.limits import Limits
 from core.progress import Report, ignore
 from core.schema import Schema
 from core.source import Source
+from core.tables.layout import Column, Layout
 from core.version import Provenance, Version
+
+
+class VectorLayout(Layout):
+    """What a file of vectors is, where sniffing would be wrong."""
+
+    key: Column | None = None
+    """In a table, the column of keys."""
+    columns: list[Column] | None = Field(None, min_length=1, max_length=20_000, fail_fast=True)
+    """In a table, the columns of numbers, or the one column of lists of numbers."""
 
 
 @dataclass(frozen=True)
 class Import:
+    """A file to be imported, and how."""
+
     source: Source
     scratch: Path
     limits: Limits = field(default_factory=Limits)
     encoding: str = "utf-8"
+    """Of the keys' bytes, as a reader hands them on."""
     skip_bad_rows: bool = False
     report: Report = ignore
+    layout: VectorLayout = field(default_factory=VectorLayout)
 
     def unreadable(self, cause: str, way_out: str = "Upload it again, or check `format`.", **details: Any) -> Invalid:
         message = f"{self.source.name} {cause}. {way_out}"
@@ -56,6 +70,8 @@ class Import:
 
 @dataclass(frozen=True, eq=False)
 class Imported:
+    """What a reader made of a file."""
+
     embedding: Embedding
     tally: dict[str, int]
     """`rows_read`, and a count for each thing that befell a row."""
@@ -64,15 +80,21 @@ class Imported:
     history: Provenance | None = None
     """How the file says that the model came to be."""
     scores: Sequence[Score] = ()
+    layout: dict[str, Any] | None = None
+    """Of a table: what was set or sniffed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Export:
+    """A version to be written."""
+
     version: Version
     scores: Sequence[Score] = ()
 
 
 class Leading(Schema):
+    """The options of an export that can stop after the first keys."""
+
     limit: int | None = Field(None, ge=1)
     """Only this many keys, from the most frequent down."""
 
@@ -85,6 +107,8 @@ Read = Callable[[Import], Imported]
 
 @dataclass(frozen=True)
 class Writer:
+    """How a format is exported."""
+
     write: Callable[[Export, Any], Iterator[bytes]]
     """Takes an instance of `options`, and refuses when called, if at all. Queries share the GIL with it, so each chunk
     should take about a millisecond of Python."""

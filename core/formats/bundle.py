@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from dataclasses import replace
+from typing import BinaryIO
 
 from pydantic import TypeAdapter
 
@@ -26,7 +27,7 @@ def read(file: Import) -> Imported:
         if any(path.stat().st_size > _LARGEST_JSON for path in folder.glob("*.json")):
             raise ValueError(f"a JSON file in it has over {_LARGEST_JSON:,} bytes")
         manifest = read_manifest(folder)
-        embedding = checked(folders.load(Embedding, folder), file.limits)
+        embedding = checked(replace(folders.load(Embedding, folder), reader=manifest.reader), file.limits)
         file.check_dim(embedding.dim)
         scores = TypeAdapter(list[Score]).validate_json((folder / _SCORES).read_bytes())
         # Its parent and its alignment refer to versions of the other installation.
@@ -39,18 +40,17 @@ def read(file: Import) -> Imported:
 
 
 def write(export: Export, options: Schema) -> Iterator[bytes]:
+    """The files are opened at once, so that deleting the version does not cut the download short."""
     version = export.version
     names = [MANIFEST, *(name for name in sorted(version.manifest.files) if not name.startswith("index."))]
-    members: dict[str, Iterable[bytes]] = {name: _chunks(version.folder / name) for name in names}
-    # The version stays referred to until the last chunk, which keeps its folder in the cache.
-    yield from zipped(members | {_SCORES: [json.dumps([score.shown() for score in export.scores]).encode()]})
+    members: dict[str, Iterable[bytes]] = {name: _chunks((version.folder / name).open("rb")) for name in names}
+    return zipped(members | {_SCORES: [json.dumps([score.shown() for score in export.scores]).encode()]})
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
         while chunk := file.read(1 << 20):
             yield chunk
 
 
-READERS = {"bundle": read}
-WRITERS = {"bundle": Writer(write, "bundle.zip", "application/zip", Schema)}
+WRITER = Writer(write, "bundle.zip", "application/zip", Schema)

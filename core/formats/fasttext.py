@@ -11,7 +11,7 @@ from core.formats.base import Import, Imported
 from core.formats.rows import KEY_OVERHEAD, Rows, all_finite
 from core.params import SubwordSettings
 from core.subwords import Subwords
-from core.text.streams import open_bytes
+from core.tables.streams import open_bytes
 from core.vocabulary import Keys
 
 _MAGIC = 793712314  # files from before 2017 have none, and lack the flags below
@@ -133,6 +133,3 @@ def _with_ngrams(words: list[bytes], own: Floats, subwords: Subwords) -> Floats:
     plain = np.array([word == _END_OF_LINE for word in words])
     vectors[plain] = own[plain]
     return vectors
-
-
-READERS = {"fasttext": read}

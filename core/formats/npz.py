@@ -85,5 +85,4 @@ def _npy(dtype: str, shape: tuple[int, ...], parts: Iterable[Any]) -> Iterator[b
     yield from (np.asarray(part, dtype).tobytes() for part in parts)
 
 
-READERS = {"npz": read}
-WRITERS = {"npz": Writer(write, "npz", "application/zip")}
+WRITER = Writer(write, "npz", "application/zip")

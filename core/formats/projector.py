@@ -15,7 +15,8 @@ _CONFIG = b"""embeddings {
   metadata_path: "metadata.tsv"
 }
 """
-_SEPARATORS = re.compile(r"[\t\n\r]")
+# Control characters, and what starts a formula or a quoted cell in a spreadsheet, which may also split at , and ;
+_UNSAFE = re.compile(r"""[\x00-\x1f\x7f-\x9f\u2028\u2029]|(?<![^,;]) *[=+\-@"＝＋－＠]""")
 
 
 def write(export: Export, options: Leading) -> Iterator[bytes]:
@@ -33,8 +34,8 @@ def _metadata(embedding: Embedding, size: int) -> Iterator[bytes]:
     yield b"key\trank\n" if counts is None else b"key\tcount\n"
     for block in blocks(size):
         numbers = range(block.start + 1, block.stop + 1) if counts is None else counts[block].tolist()
-        rows = zip(escaped_block(embedding.keys, block, _SEPARATORS), numbers, strict=True)
+        rows = zip(escaped_block(embedding.keys, block, _UNSAFE), numbers, strict=True)
         yield "".join(f"{key}\t{number}\n" for key, number in rows).encode()
 
 
-WRITERS = {"projector": Writer(write, "projector.zip", "application/zip")}
+WRITER = Writer(write, "projector.zip", "application/zip")

@@ -1,11 +1,35 @@
-"""Every format, by name. A new one is a module with READERS, WRITERS or both, and its name in the list below."""
+"""Every vector format. To add one, write its module and give it a line in `FORMATS`."""
 
-from importlib import import_module
+from functools import partial
+from typing import NamedTuple
 
+from core.formats import bundle, fasttext, neighbors, npz, parquet, projector, solr, table, text, word2vec
 from core.formats.base import Read, Writer
+from core.formats.datasets import read_dataset
 
-_NAMES = ["word2vec", "text", "fasttext", "parquet", "npz", "bundle", "projector", "solr", "neighbors"]
-_MODULES = [vars(import_module(f"core.formats.{name}")) for name in _NAMES]
 
-READERS: dict[str, Read] = {name: read for module in _MODULES for name, read in module.get("READERS", {}).items()}
-WRITERS: dict[str, Writer] = {name: out for module in _MODULES for name, out in module.get("WRITERS", {}).items()}
+class Format(NamedTuple):
+    name: str
+    read: Read | None = None
+    writer: Writer | None = None
+    is_zip: bool = False
+    """Whether one file of this format is a zip archive, rather than a member of one."""
+
+
+FORMATS = [
+    Format("word2vec-binary", word2vec.read, word2vec.WRITER),
+    Format("text", text.read, text.WORD2VEC_WRITER),
+    Format("word2vec-text", writer=text.WORD2VEC_WRITER),
+    Format("glove", writer=text.GLOVE_WRITER),
+    Format("fasttext", fasttext.read),
+    Format("csv", table.read),
+    Format("parquet", parquet.read, parquet.WRITER),
+    Format("npz", npz.read, npz.WRITER, is_zip=True),
+    Format("bundle", bundle.read, bundle.WRITER, is_zip=True),
+    Format("projector", writer=projector.WRITER),
+    Format("solr", writer=solr.WRITER),
+    Format("neighbors", writer=neighbors.WRITER),
+]
+
+READERS: dict[str, Read] = {one.name: partial(read_dataset, one.read, one.is_zip) for one in FORMATS if one.read}
+WRITERS: dict[str, Writer] = {one.name: one.writer for one in FORMATS if one.writer}

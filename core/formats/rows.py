@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from core.formats.base import Import, Imported
 from core.progress import Progress
 from core.vocabulary import Keys
 
-_EXAMPLES = 10
+EXAMPLES = 10
+_SAMPLE_KEYS = 1000
 KEY_OVERHEAD = 150  # bytes that Python spends on a key while we hold it
 
 
@@ -27,7 +29,7 @@ def all_finite(array: NDArray[Any]) -> bool:
 
 
 class Rows:
-    """Memory grows with the rows that arrive, never with what a header declares."""
+    """The rows of a file as they are read. Memory grows with those that arrive, never with what a header declares."""
 
     def __init__(self, file: Import, declared: int | None = None, unit: str = "row") -> None:
         self.file = file
@@ -75,7 +77,7 @@ class Rows:
 
     def note(self, what: str, place: int, key: bytes, **more: str) -> None:
         self.tally[what] += 1
-        if self.tally[what] <= _EXAMPLES:
+        if self.tally[what] <= EXAMPLES:
             self._examples.setdefault(what, []).append({self.unit: place, "key": shown(key), **more})
 
     def finish(self) -> Imported:
@@ -87,10 +89,26 @@ class Rows:
         if not self._keys:
             raise self.file.unreadable("holds no usable vectors", "Check the file and `format`.", **self._examples)
         vectors = np.frombuffer(self._vectors, np.float32).reshape(len(self._keys), -1)
-        counts = np.frombuffer(self._counts, np.int64) if self._counts else None
+        counts = np.frombuffer(self._counts, np.int64) if len(self._counts) == 8 * len(vectors) else None
         if zeros := len(vectors) - int(vectors.any(axis=1).sum()):
             self.tally["zero_vectors"] = zeros
         return Imported(Embedding(Keys.of_utf8(list(self._keys)), vectors, counts), dict(self.tally), self._examples)
+
+    def check_has_keys(self) -> None:
+        """Refuse a file without a header whose keys are the first numbers of its vectors."""
+        try:
+            keys = np.array([float(key.replace(b",", b".")) for key in islice(self._keys, _SAMPLE_KEYS)])
+        except ValueError:
+            return
+        numbers = np.frombuffer(self._vectors[: 1 << 20], np.float32)
+        are_ids = ((keys >= 0) & (keys == np.floor(keys))).all() and self.tally["duplicate_keys"] <= len(self._keys)
+        if not are_ids and np.median(np.abs(keys)) <= np.abs(numbers).max():
+            cause = f"seems to hold vectors without keys: its first row begins “{shown(next(iter(self._keys)))}”"
+            way_out = (
+                "Put each key before its numbers: `paste metadata.tsv vectors.tsv` does that for a projector's files. "
+                "If these numbers are the keys, set `key` to 1."
+            )
+            raise self.file.unreadable(cause, way_out)
 
     def _admit(self, place: int, raw: bytes, finite: bool) -> bool:
         try:
@@ -100,7 +118,7 @@ class Rows:
             self.refuse(place, raw, fault, "Name the file's `encoding`")
             return False
         if not key:
-            self.refuse(place, key, "has no key")
+            self.refuse(place, key, "has a blank key")
         elif len(key) > (limit := self.file.limits.max_token_bytes):
             self.refuse(place, key, f"has a key of over {limit} bytes", "Raise EMBEDLOOM_MAX_TOKEN_BYTES")
         elif not finite:

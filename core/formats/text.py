@@ -1,5 +1,6 @@
 """A key and its numbers on each line: word2vec's text and fastText's .vec, with a header, and GloVe's, without."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,12 +12,14 @@ import numpy as np
 import orjson
 
 from core.arrays import Floats
+from core.formats import table
 from core.formats.base import Export, Import, Imported, Leading, Writer
 from core.formats.rows import Rows, shown
 from core.formats.word2vec import HEADER
 from core.formats.writing import blocks, escaped_block
 from core.limits import usable_cores
-from core.text import streams
+from core.tables import streams
+from core.tables.opening import is_table, kind_of
 
 Line = tuple[int, bytes]
 """Its number, and its text without the line break."""
@@ -24,10 +27,15 @@ Parsed = tuple[list[bytes], Floats]
 
 _SAMPLE_LINES = 100
 _MOST_THREADS = 6  # beyond these, the share that Python does sets the pace
+_BLOCK_BYTES = 1 << 22
 _LONGEST_LINE = 1 << 23
+# Numbers with a comma, semicolon or bar between them, or a list of numbers; but not 1,5 after a space.
+_TABLE_ROW = re.compile(rb"""(?:[\d"][;|]|\d"?,\s|[^\s\d],|,[^\s,]+,)\s*"?[-+.,\deE]+"?[,;|]*$|\d\s*[\]}]["}\s]*$""")
 
 
 def read(file: Import) -> Imported:
+    if _is_table(file):
+        return table.read(file)
     rows = Rows(replace(file, encoding="utf-8"), unit="line")
     batches = _batches(file)
     opening: list[Line] = []
@@ -40,15 +48,31 @@ def read(file: Import) -> Imported:
         dim = _dim(file, opening[:_SAMPLE_LINES], int(header[2]) if header else None)
         for lines, parsed in _parsed_ahead(chain([opening], batches), dim):
             _add(rows, lines, parsed, dim)
+    if not header and file.layout.key is None:
+        rows.check_has_keys()
     return rows.finish()
+
+
+def _is_table(file: Import) -> bool:
+    """Whether it needs the table reader. Keys and numbers between tabs do not, and their keys may hold quotes."""
+    layout = file.layout
+    if layout.table or layout.delimiter or layout.header or layout.columns or layout.key not in (None, 1):
+        return layout.table != "text"
+    if kind_of(file.source, file.limits, layout) in ("excel", "jsonl"):
+        return True
+    sample = [line for _, line in next(_batches(file), [])[:_SAMPLE_LINES]]
+    if is_table(file.source.name) and sample and (sample[0].startswith(b"\t") or not _is_number(sample[0].split()[-1])):
+        return True  # it begins with a header
+    return 2 * sum(bool(_TABLE_ROW.search(line[-100:])) for line in sample) >= max(1, len(sample))
 
 
 def _batches(file: Import) -> Iterator[list[Line]]:
     """The lines that are not blank. They stay bytes, so that one bad key spoils only its own row."""
     rest, count = b"", 0
-    for block in streams.blocks(file.source, file.limits, file.encoding):
+    pages = streams.chunks(file.source, file.limits, file.encoding, lambda _: _BLOCK_BYTES)
+    for block in chain((page.utf8 for page in pages), [b"\n"]):
         *lines, rest = (rest + block).split(b"\n")
-        yield [(place, text) for place, line in enumerate(lines, count + 1) if (text := line.strip())]
+        yield [(place, text) for place, line in enumerate(lines, count + 1) if (text := line.rstrip())]
         count += len(lines)
         if len(rest) > _LONGEST_LINE:
             raise file.unreadable(f"has over {_LONGEST_LINE:,} bytes on line {count + 1}", line=count + 1)
@@ -66,9 +90,8 @@ def _dim(file: Import, sample: list[Line], declared: int | None) -> int:
     if dim == 0:
         cause = f"has no numbers at the end of line {sample[0][0]}, “{shown(sample[0][1])}”"
         way_out = (
-            "Write a key and its numbers on each line, with spaces or tabs between them (no commas, semicolons or "
-            "quotes) and a point for decimals. For UTF-16, set `encoding`. For a .bin file, use the format "
-            "`word2vec-binary` or `fasttext`."
+            "Write a key and its numbers on each line, with spaces or tabs between them and a point for decimals. "
+            "For a table, use the format `csv`; for a .bin file, `word2vec-binary` or `fasttext`."
         )
         raise file.unreadable(cause, way_out, line=sample[0][0])
     if declared is not None:
@@ -112,7 +135,7 @@ def _parse(numbered: list[Line], dim: int) -> Parsed | None:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    lines = [line for _, line in numbered]
+    lines = [line.lstrip() for _, line in numbered]
 
     def fields_after(keys: list[bytes]) -> Any:
         rests = pa.array([line[len(key) :].lstrip() for key, line in zip(keys, lines, strict=True)], pa.binary())
@@ -137,11 +160,13 @@ def _parse(numbered: list[Line], dim: int) -> Parsed | None:
 
 
 def _refuse(rows: Rows, place: int, line: bytes, dim: int) -> None:
-    key, *fields = line.rsplit(None, dim)
+    key, *fields = line.lstrip().rsplit(None, dim)
+    if line[:1].isspace() and len(fields) == dim - 1 and _is_number(key):
+        return rows.refuse(place, b"", "has a blank key")
     fault = f"has only {len(fields)} of its {dim} numbers"
     if wrong := [field for field in fields if not _is_number(field)]:
         fault = f"has “{shown(wrong[-1])}” where {dim} numbers are expected"
-    rows.refuse(place, key, fault)
+    return rows.refuse(place, key, fault)
 
 
 def _is_number(field: bytes) -> bool:
@@ -171,7 +196,5 @@ def write_word2vec(export: Export, options: Leading) -> Iterator[bytes]:
     yield from write_glove(export, options)
 
 
-_WORD2VEC = Writer(write_word2vec, "txt", "text/plain")
-
-READERS = {"text": read}
-WRITERS = {"text": _WORD2VEC, "word2vec-text": _WORD2VEC, "glove": Writer(write_glove, "glove.txt", "text/plain")}
+WORD2VEC_WRITER = Writer(write_word2vec, "txt", "text/plain")
+GLOVE_WRITER = Writer(write_glove, "glove.txt", "text/plain")

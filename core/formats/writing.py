@@ -24,7 +24,7 @@ def escaped(keys: Keys, row: int, forbidden: re.Pattern[str] = WHITESPACE) -> st
     key = keys[row]
     if not forbidden.search(key):
         return key
-    key = forbidden.sub(lambda found: f"%{ord(found[0]):02X}", key.replace("%", "%25"))
+    key = forbidden.sub(lambda found: f"%{found[0].encode().hex('%').upper()}", key.replace("%", "%25"))
     # No encoded key ends in a bare %, so this avoids the unchanged keys without meeting another encoded one.
     while key in keys:
         key += "%"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from core.formats.base import Export, Import
+from core.formats.base import Export, Import, VectorLayout
 from core.formats.registry import READERS, WRITERS
 from core.source import Source
 from core.version import Provenance, write_version
@@ -11,11 +11,12 @@ from core.version import Provenance, write_version
 
 @pytest.fixture(scope="session")
 def read():
-    def read(format, data, **options):
+    def read(format, data, name="vectors", layout=(), **options):
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "upload")
             path.write_bytes(data.encode() if isinstance(data, str) else data)
-            return READERS[format](Import(Source("vectors", path, ""), Path(scratch), **options))
+            layout = VectorLayout(**dict(layout))
+            return READERS[format](Import(Source(name, path, ""), Path(scratch), layout=layout, **options))
 
     return read
 

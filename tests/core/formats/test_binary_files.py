@@ -80,7 +80,7 @@ def test_integer_ids_become_keys(read):
     [
         ({"a": KEYS, "b": KEYS, "vector": VECTORS.tolist()}, "several that could be: a, b"),
         ({"key": KEYS}, "lists of numbers, and has none"),
-        ({"key": ["oak", None], "vector": VECTORS.tolist()}, "Row 2 .* no key"),
+        ({"key": ["oak", None], "vector": VECTORS.tolist()}, "Row 2 .* blank key"),
         ({"key": KEYS, "vector": [[1.0, 0.0], None]}, "Row 2 .*elm"),
         ({"key": KEYS, "vector": [[1.0, 0.0], [None, 1.0]]}, "Row 2 .*elm"),
         ({"key": [*KEYS, "ash"], "vector": [[1.0, 0.0], [1.0], [1.0, 1.0]]}, "Row 2 .*elm"),

@@ -6,15 +6,20 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from gensim.models import KeyedVectors
-from gensim.models.fasttext import load_facebook_vectors
-from gensim.test.utils import datapath
 
 from core.errors import Invalid
 from tests.core.formats.samples import embedding_of
 
 SHARED = Path(__file__).parents[4] / "shared/data/vectors"
 GENSIM_OPTIONS = {"word2vec-binary": {"binary": True}, "word2vec-text": {}, "glove": {"no_header": True}}
+
+
+def gensim(module):
+    return pytest.importorskip(f"gensim.{module}")
+
+
+def datapath(name):
+    return gensim("test.utils").datapath(name)
 
 
 def bundled(name):
@@ -30,7 +35,7 @@ def assert_equal(embedding, theirs):
 def test_gensim_reads_what_we_write(export, tmp_path, format):
     embedding = embedding_of(["oak", "red oak", "苹果", "a\u00a0b", "007"])
     (tmp_path / "vectors").write_bytes(export(format, embedding))
-    theirs = KeyedVectors.load_word2vec_format(tmp_path / "vectors", **GENSIM_OPTIONS[format])
+    theirs = gensim("models").KeyedVectors.load_word2vec_format(tmp_path / "vectors", **GENSIM_OPTIONS[format])
     assert_equal(embedding_of(["oak", "red%20oak", "苹果", "a\u00a0b", "007"], embedding.vectors), theirs)
 
 
@@ -54,7 +59,7 @@ def test_numpy_and_arrow_read_what_we_write(export):
     ],
 )
 def test_we_read_what_others_wrote(read, name, format):
-    theirs = KeyedVectors.load_word2vec_format(datapath(name), **GENSIM_OPTIONS[format])
+    theirs = gensim("models").KeyedVectors.load_word2vec_format(datapath(name), **GENSIM_OPTIONS[format])
     assert_equal(read(format if "binary" in format else "text", bundled(name)).embedding, theirs)
 
 
@@ -62,7 +67,10 @@ def test_we_read_what_others_wrote(read, name, format):
     "name", ["lee_fasttext.bin", "lee_fasttext_new.bin", "non_ascii_fasttext.bin", "crime-and-punishment.bin"]
 )
 def test_fasttext_models_keep_their_vectors_counts_and_subwords(read, name):
-    embedding, theirs = read("fasttext", bundled(name)).embedding, load_facebook_vectors(datapath(name))
+    embedding, theirs = (
+        read("fasttext", bundled(name)).embedding,
+        gensim("models.fasttext").load_facebook_vectors(datapath(name)),
+    )
     assert list(embedding.keys) == theirs.index_to_key
     assert embedding.counts.tolist() == [theirs.get_vecattr(key, "count") for key in embedding.keys]
     words = [key != "</s>" for key in embedding.keys]  # gensim gives it n-grams, and fastText does not
@@ -99,8 +107,8 @@ def test_a_quantised_fasttext_model_is_refused_by_name(read):
 def test_word2vecjava(read, export):
     data = (SHARED / "tokensModel.bin").read_bytes()
     binary = read("word2vec-binary", data).embedding
-    assert_equal(binary, KeyedVectors.load_word2vec_format(SHARED / "tokensModel.bin", binary=True))
+    assert_equal(binary, gensim("models").KeyedVectors.load_word2vec_format(SHARED / "tokensModel.bin", binary=True))
     assert export("word2vec-binary", binary) == data
     text = read("text", (SHARED / "tokensModel.txt").read_bytes()).embedding
-    assert_equal(text, KeyedVectors.load_word2vec_format(SHARED / "tokensModel.txt"))
+    assert_equal(text, gensim("models").KeyedVectors.load_word2vec_format(SHARED / "tokensModel.txt"))
     np.testing.assert_allclose(text.vectors, binary.vectors, atol=1e-6)

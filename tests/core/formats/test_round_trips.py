@@ -55,9 +55,7 @@ def test_escapes_never_collide_and_can_be_undone(read, export, keys):
 
 
 def fasttext_file():
-    from gensim.test.utils import datapath
-
-    return Path(datapath("toy-model.bin")).read_bytes()
+    return Path(pytest.importorskip("gensim.test.utils").datapath("toy-model.bin")).read_bytes()
 
 
 @pytest.fixture(scope="module", params=["word2vec-binary", "text", "fasttext", "parquet", "npz", "bundle"])

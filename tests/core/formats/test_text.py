@@ -71,7 +71,7 @@ def test_the_first_of_two_equal_keys_wins(read):
         ("oak 1 0\nash 1e39 1\n", "Line 2 .*ash.*float32"),
         ("oak 1 0\n\nash 1,5 1\n", "Line 3 .*“1,5”"),
         ("My vectors here\n2 2\noak 1 0\nelm 0 1\n", "Line 1 .*“here”"),
-        ("oak;1;0\nelm;0;1\n", "semicolons"),
+        ("oak\nelm\n", "no numbers at the end of line 1"),
         ("", "no usable vectors"),
         ("0 5\n", "no usable vectors"),
     ],
