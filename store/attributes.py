@@ -1,6 +1,6 @@
 """Facts about a model's keys, such as category or stock. They belong to the model, and outlast its versions."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress, islice
 from typing import Any
 
@@ -95,18 +95,12 @@ class VersionAttributes:
         with connection.execute(query) as result:
             # The driver's own tuples: wrapping each in a Row would double the time.
             while page := result.cursor.fetchmany(_KEYS_PER_STATEMENT):
-                rows = self._rows_of([key for key, _ in page])
+                rows, respelt = rows_of(self._embedding, keys := [key for key, _ in page])
+                for place, row in zip(respelt, rows[respelt].tolist(), strict=True):
+                    self._respelt[row] = tuple({*self._respelt.get(row, ()), keys[place]})
                 texts = [fields for _, fields in compress(page, (rows >= 0).tolist())]
                 changed.append(rows[rows >= 0].astype(np.int32))
                 yield changed[-1], orjson.loads(f"[{','.join(texts)}]")
-
-    def _rows_of(self, keys: list[str]) -> Longs:
-        """As `Embedding.row`, with -1 for none. It remembers the spellings that differ from the version's."""
-        rows = self._embedding.keys.rows_of(keys)
-        for place in np.flatnonzero(rows < 0).tolist():
-            if (row := self._embedding.row(keys[place])) is not None:
-                rows[place], self._respelt[row] = row, tuple({*self._respelt.get(row, ()), keys[place]})
-        return rows
 
     def _of_all_spellings(self, connection: Connection, rows: list[int]) -> Iterator[tuple[int, Fields]]:
         for start in range(0, len(rows), _KEYS_PER_STATEMENT):
@@ -117,12 +111,14 @@ class VersionAttributes:
             yield from merged.items()
 
 
-def changed_since(connection: Connection, model: str, revision: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each such key with all its attributes, the latest change first."""
-    query = select(attributes.c.key, attributes.c.fields).where(
-        attributes.c.model == model, attributes.c.revision > revision
-    )
-    return iter(connection.execute(query.order_by(attributes.c.revision.desc())))
+def rows_of(embedding: Embedding, keys: Sequence[str]) -> tuple[Longs, list[int]]:
+    """As `Embedding.row` for each key, with -1 for none; and the places of those that the version spells otherwise."""
+    rows, respelt = embedding.keys.rows_of(keys), []
+    for place in np.flatnonzero(rows < 0).tolist():
+        if (row := embedding.row(keys[place])) is not None:
+            rows[place] = row
+            respelt.append(place)
+    return rows, respelt
 
 
 def _merged(fields: Mapping[str, Any], change: Mapping[str, Any] | None) -> Fields:

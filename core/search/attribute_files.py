@@ -1,138 +1,257 @@
-"""A table with a row for each key, read as attributes. CSV has no types, so each column's is found from its cells."""
+"""Tables with a row for each key, read as attributes."""
 
 import re
-from collections import Counter
+import zipfile
+from array import array
 from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, NamedTuple
+from uuid import UUID
 
-from pydantic import TypeAdapter, ValidationError
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
-from core.errors import Invalid
+from core.errors import Invalid, TooLarge
 from core.limits import Limits
-from core.search.attributes import AttributeKey, Value
+from core.search.attribute_types import CellTypes, Kind
+from core.search.attributes import LONGEST_KEY, LONGEST_TEXT, MOST_ATTRIBUTES, AttributeKey, AttributeText, Value
 from core.source import Source
-from core.text.tables import open_table
+from core.tables.cells import check_ids, spell, trimmed
+from core.tables.layout import Column, Layout, loosely
+from core.tables.opening import kind_of, open_table
+from core.tables.streams import naming_damage, seekable
+from core.tables.table import Table
 
-Kind = Literal["boolean", "number", "text", "as stored"]
+Entries = tuple[list[str], list[dict[str, Any]]]
+"""Some keys, and the attributes of each. None removes one."""
 
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
-_MISSING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "-", "\\n"}  # except in text, where only "" is
-# No leading zero, and at most 15 digits: 007 and a barcode are labels.
-_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)(e-[0-9]{1,2}|e\+?(0?[0-9]|1[0-4]))?")
-_DECIMAL_COMMA = re.compile(r"[+-]?([1-9][0-9]{0,14},([0-9]{1,2}|[0-9]{4,})|0,[0-9]+)")  # 1,234 might be either
-_THOUSANDS_POINT = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
-_AMOUNT = re.compile(r"[-+−(]?[$€£¥]?\s?-?[0-9]+([.,'’\s][0-9]{3})*([.,][0-9]+)?\s?[$€£¥%)]?")
+# The API reads these tables itself, so their size is bounded by what it can spare.
+MOST_ROWS = 10_000_000
+_LONGEST_ROW = 1 << 21
+_LARGEST_WORKBOOK = 1 << 26  # unzipped: its texts are all held at once
+_PAGE_ROWS, _PAGE_CELLS, _PAGE_BYTES = 5000, 50_000, 1 << 21
 
-_KEY: TypeAdapter[str] = TypeAdapter(AttributeKey)
-_VALUES: TypeAdapter[Any] = TypeAdapter(dict[str, Value | None])
+_INDEX_NAMES = ("", "unnamed:0", "indexlevel0")
+_OMITTED = object()
+_KEYS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[AttributeKey], Field(fail_fast=True)])
+_RECORDS: TypeAdapter[Any] = TypeAdapter(Annotated[list[dict[AttributeText, Value | None]], Field(fail_fast=True)])
 
 
-class AttributeFile:
-    """Reads the whole table once to check it, so that `entries` never fails half way."""
+class AttributeLayout(Layout):
+    """Which columns of a table hold the keys and the attributes."""
 
-    def __init__(
-        self,
-        source: Source,
-        limits: Limits,
-        encoding: str = "utf-8",
-        key: str | None = None,
-        columns: Sequence[str] | None = None,
-        text_columns: Sequence[str] = (),
-    ) -> None:
-        self._table = table = open_table(source, limits, encoding, [*([key] if key else []), *(columns or [])])
-        self._key = table.column(key) if key else next(iter(table.columns), "")
-        others = [column for column in table.columns if column and column != self._key]
-        # As the caller spelt them, which is how `where` will.
-        self._columns = {name: table.column(name) for name in columns or others}
-        if not self._columns:
-            message = f"{source.name} has no column beside its keys, {self._key!r}. Add one for each attribute."
-            raise Invalid("no_attributes", message, dataset=source.name)
-        self.rows = self.rows_without_key = 0
-        self.kinds: dict[str, Kind] = dict.fromkeys(self._columns, "as stored")
-        if table.dialect["format"] in ("csv", "tsv"):
-            self.kinds = self._find_kinds({table.column(name) for name in text_columns})
-        for _ in self.entries():
-            pass
+    key: Column | None = None
+    """The column that holds the keys. By default the first, unless that only numbers the rows."""
+    columns: list[Column] | None = Field(None, min_length=1, max_length=MOST_ATTRIBUTES, fail_fast=True)
+    """The columns to take. By default, all the others."""
+    text_columns: list[Column] = Field([], max_length=MOST_ATTRIBUTES, fail_fast=True)
+    """Columns to keep as text, though they look like numbers."""
 
-    def entries(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each key with its attributes, which are None where the cell is empty."""
-        self.rows = self.rows_without_key = 0
-        for key, *cells in self._table.rows([self._key, *self._columns.values()]):
-            if key is None or not str(key).strip():
-                self.rows_without_key += any(cell is not None and str(cell).strip() for cell in cells)
+
+class _Part(NamedTuple):
+    """One file's table, and the positions of its columns."""
+
+    table: Table
+    key: int
+    attributes: dict[str, int]
+
+
+class AttributeFiles:
+    """A dataset's tables. They are read whole once to check them, so that `pages` never fails half way."""
+
+    def __init__(self, files: Sequence[Source], limits: Limits, layout: AttributeLayout) -> None:
+        self._files, self._limits, self._layout = files, limits, layout
+        self.kinds: dict[str, Kind] = {}
+        self.rows_without_key = 0
+        self.read_as: dict[str, Any] = {}
+        """The layout of the first file, as it was set or sniffed."""
+        self._types: dict[str, CellTypes] = {}
+        hashes = array("q")  # 8 bytes for each key, where a set of them would take 100
+        for keys in self._checked_keys():
+            hashes.extend(map(hash, keys))
+            if len(hashes) > MOST_ROWS:
+                message = f"One call may read {MOST_ROWS:,} rows of attributes. Split the table."
+                raise TooLarge("batch_too_large", message, limit=MOST_ROWS)
+        self.kinds |= {name: types.kind for name, types in self._types.items()}
+        ordered = np.frombuffer(hashes, np.int64)
+        ordered.sort()
+        repeats = ordered[1:] == ordered[:-1]
+        self.rows, self.rows_repeating_key = len(ordered), int(repeats.sum())
+        self._repeated_hash = int(ordered[repeats.argmax()]) if self.rows_repeating_key else None
+        self.repeated_key: str | None = None
+        """An example, once `pages` has passed it."""
+
+    def pages(self) -> Iterator[dict[str, dict[str, Any]]]:
+        """Some keys at a time, with their attributes. Of a key's rows, the later adds to and overrides the earlier."""
+        for part in map(self._open, self._files):
+            for keys, records in self._stored_entries(part) if part.table.typed else self._text_entries(part):
+                page = dict(zip(keys, records, strict=True))
+                if len(page) < len(keys):
+                    page = {key: {} for key in keys}
+                    for key, record in zip(keys, records, strict=True):
+                        page[key] |= record
+                if self._repeated_hash is not None and self.repeated_key is None:
+                    self.repeated_key = next((key for key in keys if hash(key) == self._repeated_hash), None)
+                yield page
+
+    def _checked_keys(self) -> Iterator[list[str]]:
+        """Every row's key, noting meanwhile what each column holds."""
+        import pyarrow.compute as pc
+
+        for part in map(self._open, self._files):
+            table = part.table
+            self.read_as = self.read_as or table.layout.model_dump(exclude_none=True) | {
+                "key": table.column(part.key) or part.key
+            }
+            self.kinds |= dict.fromkeys(part.attributes, "as stored")
+            if len(self.kinds) > MOST_ATTRIBUTES:
+                message = f"{table.source.name} has over {MOST_ATTRIBUTES:,} attributes. Name the wanted `columns`."
+                raise TooLarge("batch_too_large", message, limit=MOST_ATTRIBUTES)
+            if table.typed:
+                yield from (keys for keys, _ in self._stored_entries(part, checking=True))
                 continue
-            self.rows += 1
-            fields = {name: _value(cell, kind) for (name, kind), cell in zip(self.kinds.items(), cells, strict=True)}
-            try:
-                yield _KEY.validate_python(str(key) if type(key) is int else key), _VALUES.validate_python(fields)
-            except ValidationError as error:
-                name = (error.errors()[0]["loc"] or [self._key])[0]
-                message = (
-                    f"In {self._table.source.name}, the key {str(key)[:100]!r} has a value in {name!r} that cannot be "
-                    "used. A key is text or a whole number. An attribute is a boolean, a number, text of up to 1,024 "
-                    "characters, or a list of those. Correct it, or name the wanted `columns`."
-                )
-                raise Invalid("invalid_attribute", message, dataset=self._table.source.name, column=name) from error
+            as_text = {table.place(column) + 1 for column in self._layout.text_columns}
+            for name, position in part.attributes.items():
+                self._types.setdefault(name, CellTypes(name, table, as_text=position in as_text))
+            for keys, columns in self._text_pages(part, checking=True):
+                unfit = pc.or_(pc.greater(pc.utf8_length(keys), LONGEST_KEY), pc.match_substring(keys, "\0"))
+                if pc.any(unfit).as_py():
+                    raise _unusable(table, keys.filter(unfit)[0].as_py(), table.column(part.key))
+                for name, cells in zip(part.attributes, columns, strict=True):
+                    if len(long := keys.filter(pc.greater(pc.utf8_length(cells), LONGEST_TEXT))):
+                        raise _unusable(table, long[0].as_py(), name)
+                    self._types[name].note(keys, cells)
+                yield keys.to_pylist()
 
-    def _find_kinds(self, text_columns: set[str]) -> dict[str, Kind]:
-        shapes: list[Counter[str]] = [Counter() for _ in self._columns]
-        examples: list[dict[str, tuple[str, str]]] = [{} for _ in self._columns]
-        for key, *cells in self._table.rows([self._key, *self._columns.values()]):
-            for cell, seen, first in zip(cells, shapes, examples, strict=True) if key else ():
-                if shape := _shape(cell, self._table.dialect["separator"]):
-                    seen[shape] += 1
-                    first.setdefault(shape, (key, cell))
-        return {
-            name: "text" if column in text_columns else self._kind(name, seen, first)
-            for (name, column), seen, first in zip(self._columns.items(), shapes, examples, strict=True)
-        }
+    def _open(self, file: Source) -> _Part:
+        layout, limits = self._layout, self._limits
+        is_workbook = kind_of(file, limits, layout) == "excel"
+        if is_workbook and _unzipped_size(file, limits) > _LARGEST_WORKBOOK:
+            message = f"{file.name} is over {_LARGEST_WORKBOOK:,} bytes once unzipped. Save it as CSV."
+            raise TooLarge("dataset_too_large", message, dataset=file.name, limit=_LARGEST_WORKBOOK)
+        wanted = [*([] if layout.key is None else [layout.key]), *(layout.columns or [])]
+        table = open_table(file, limits, layout, wanted, longest_row=_LONGEST_ROW)
+        if table.layout.header is False and layout.header is None:
+            message = (
+                f"{file.name} seems to have no header. Add one that names the attributes, or set `header`: to its "
+                "row's number, or to false to name them by position."
+            )
+            raise Invalid("ambiguous_header", message, dataset=file.name)
+        key = _default_key(table) if layout.key is None else table.place(layout.key) + 1
+        if layout.columns:  # as the caller spelt them, which is how `where` will
+            names = [column if isinstance(column, str) else table.column(column) for column in layout.columns]
+            return _Part(
+                table, key, {name: table.place(one) + 1 for name, one in zip(names, layout.columns, strict=True)}
+            )
+        others = [name for at, name in enumerate(table.all_columns(), 1) if at != key and not _is_index_name(name)]
+        if not others:
+            message = f"{file.name} has no column beside its keys, {table.column(key)!r}. Add one for each attribute."
+            raise Invalid("no_attributes", message, dataset=file.name)
+        if long := next((name for name in others if len(name) > LONGEST_TEXT), None):
+            raise _unusable(table, table.column(key), long[:100])
+        return _Part(table, key, {name: table.place(name) + 1 for name in others})
 
-    def _kind(self, name: str, seen: Counter[str], examples: dict[str, tuple[str, str]]) -> Kind:
-        if seen.keys() == {"boolean"}:
-            return "boolean"
-        if seen.keys() <= {"whole", "point"} or seen.keys() <= {"whole", "comma"}:
-            return "number"
-        numeric = seen["whole"] + seen["point"] + seen["comma"] + seen["amount"]
-        if seen["label"] or max(numeric, seen["boolean"]) < 0.5 * seen.total():
-            return "text"
-        # Read as text, such a column would silently fail every filter that was meant for it.
-        order = ["amount", "text", "boolean", "comma"] if numeric > seen["boolean"] else ["text", "whole", *examples]
-        key, cell = next(examples[shape] for shape in order if shape in examples)
-        wanted = "plain numbers, such as 1234.5" if numeric > seen["boolean"] else "true or false"
-        message = (
-            f"The column {name!r} of {self._table.source.name} seems meant to hold {wanted}, but the key "
-            f"{key[:100]!r} has {cell[:100]!r}. Correct it, or put the column in `text_columns`."
-        )
-        raise Invalid("ambiguous_column", message, dataset=self._table.source.name, column=name)
+    def _text_pages(self, part: _Part, checking: bool = False) -> Iterator[tuple[Any, list[Any]]]:
+        """The keys and the other cells, trimmed, of the rows that have a key."""
+        import pyarrow.compute as pc
+
+        step = max(1, min(_PAGE_ROWS, _PAGE_CELLS // len(part.attributes)))
+        for _, batch in part.table.batches([part.key, *part.attributes.values()]):
+            for start in range(0, len(batch[0]), step):
+                keys, *columns = (trimmed(cells[start : start + step]) for cells in batch)
+                keyed = pc.binary_length(keys).to_numpy() > 0
+                if checking:
+                    check_ids(keys, part.table.column(part.key), part.table.source.name)
+                    filled = sum(pc.binary_length(cells).to_numpy() for cells in columns) > 0
+                    self.rows_without_key += int((filled & ~keyed).sum())
+                if keyed.any():
+                    yield keys.filter(keyed), [cells.filter(keyed) for cells in columns]
+
+    def _text_entries(self, part: _Part) -> Iterator[Entries]:
+        names = list(part.attributes)
+        for keys, columns in self._text_pages(part):
+            values = [self._types[name].values(cells) for name, cells in zip(names, columns, strict=True)]
+            yield keys.to_pylist(), [dict(zip(names, row, strict=False)) for row in zip(*values, strict=True)]
+
+    def _stored_entries(self, part: _Part, checking: bool = False) -> Iterator[Entries]:
+        """Of JSON Lines and Parquet, whose values have types. A field that a line omits is left alone."""
+        keys: list[str] = []
+        records: list[dict[str, Any]] = []
+        size = 0
+        for _, (key, *cells) in part.table.rows([part.key, *part.attributes.values()], _OMITTED):
+            record = {
+                name: _plain(cell) for name, cell in zip(part.attributes, cells, strict=True) if cell is not _OMITTED
+            }
+            if isinstance(key, list | dict):
+                raise _unusable(part.table, str(key), part.table.column(part.key))
+            if key is _OMITTED or not (key := spell(key).strip()):
+                self.rows_without_key += checking and any(value not in (None, "") for value in record.values())
+                continue
+            keys.append(key)
+            records.append(record)
+            size += len(repr(record))
+            if len(keys) == _PAGE_ROWS or size > _PAGE_BYTES:
+                yield _checked(part, keys, records) if checking else (keys, records)
+                keys, records, size = [], [], 0
+        if keys:
+            yield _checked(part, keys, records) if checking else (keys, records)
 
 
-def _shape(cell: str, separator: str) -> str | None:
-    cell = cell.strip().lower()
-    if cell in _MISSING:
-        return None
-    if cell in _BOOLEANS:
-        return "boolean"
-    if separator == ";" and _THOUSANDS_POINT.fullmatch(cell):  # such files often come from where 1.234 is 1234
-        return "amount"
-    if _NUMBER.fullmatch(cell):
-        return "point" if "." in cell else "whole"
-    if _DECIMAL_COMMA.fullmatch(cell):
-        return "comma"
-    return "label" if cell.isdigit() else "amount" if _AMOUNT.fullmatch(cell) else "text"
+def _is_index_name(name: str) -> bool:
+    return loosely(name) in _INDEX_NAMES
 
 
-def _value(cell: Any, kind: Kind) -> Any:
-    if kind == "as stored":
-        if isinstance(cell, date | time):
-            return cell.isoformat()
-        return None if cell != cell else float(cell) if isinstance(cell, Decimal) else cell  # NaN is missing
-    cell = cell.strip()
-    if kind == "text":
-        return cell or None
-    if (cell := cell.lower()) in _MISSING:
-        return None
-    if kind == "boolean":
-        return _BOOLEANS[cell]
-    return int(number) if (number := float(cell.replace(",", "."))).is_integer() else number
+def _default_key(table: Table) -> int:
+    """The first column, or the second where the first is the index that pandas and R write."""
+    if len(table.columns) < 3 or not _is_index_name(table.columns[0]):
+        return 1
+    firsts: list[str] = next((cells[0][:100].to_pylist() for _, cells in table.batches([1])), [])
+    numbers = [int(cell) for cell in firsts if cell and cell.isdecimal() and len(cell) < 19]
+    is_counting = numbers[:2] in ([0], [1], [0, 1], [1, 2])
+    is_named_key = re.search(r"(id|key|sku|code|item|word)$", loosely(table.columns[1]))
+    return 2 if len(numbers) == sum(map(bool, firsts)) and (is_counting or is_named_key) else 1
+
+
+def _unzipped_size(file: Source, limits: Limits) -> int:
+    with seekable(file, limits) as path, naming_damage(file, "workbook"):
+        if not zipfile.is_zipfile(path):
+            return path.stat().st_size
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+
+
+def _plain(cell: Any) -> Any:
+    """As JSON could hold it. NaN is a missing value."""
+    if type(cell) in (str, int, bool):
+        return cell
+    if isinstance(cell, list):
+        return [value for value in map(_plain, cell) if value is not None]
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, bytes | UUID):
+        return spell(cell)
+    return None if cell != cell else float(cell) if isinstance(cell, Decimal) else cell
+
+
+def _checked(part: _Part, keys: list[str], records: list[dict[str, Any]]) -> Entries:
+    import pyarrow as pa
+
+    try:
+        _KEYS.validate_python(keys)
+        _RECORDS.validate_python(records, strict=True)
+    except ValidationError as error:
+        row, *within = error.errors()[0]["loc"]
+        column = str(within[0]) if within else part.table.column(part.key)
+        raise _unusable(part.table, keys[int(row)], column) from error
+    check_ids(pa.array(keys), part.table.column(part.key), part.table.source.name)
+    return keys, records
+
+
+def _unusable(table: Table, key: str, column: str) -> Invalid:
+    message = (
+        f"In {table.source.name}, the key {key[:100]!r} has a value in {column!r} that cannot be used. A key is text "
+        f"of up to {LONGEST_KEY} characters or a whole number. An attribute is a boolean, a number, text of up to "
+        f"{LONGEST_TEXT:,} characters, or a list of those. Correct it, or name the wanted `columns`."
+    )
+    return Invalid("invalid_attribute", message, dataset=table.source.name, column=column)

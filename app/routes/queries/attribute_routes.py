@@ -1,25 +1,29 @@
 """Setting and reading the attributes that `where` filters on."""
 
-from itertools import islice
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+import numpy as np
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field, RootModel
 
 from app.errors import documented
 from app.routes.dependencies import NamePath, StoreDep
-from app.routes.queries.requests import Key, example
-from core.errors import NotFound, TooLarge
+from app.routes.queries.requests import example
+from core.embedding import Embedding
+from core.errors import NotFound, TooLarge, Unavailable
 from core.schema import Schema
-from core.search.attribute_files import AttributeFile, Kind
+from core.search.attribute_files import AttributeFiles, AttributeLayout
+from core.search.attribute_types import Kind
 from core.search.attributes import MOST_ATTRIBUTES, AttributeKey, AttributeText, Value
-from core.text.reader import Encoding
+from core.search.queries import Key
+from core.tables.archives import files_of
 from store import attributes, datasets, registry
 from store.store import Store
 
 # Writers take turns, and a running job must get one to renew its lease.
 _KEYS_PER_CALL = 200_000
-_KEYS_PER_TRANSACTION = 10_000
 
 Fields = Annotated[dict[AttributeText, Value | None], Field(max_length=MOST_ATTRIBUTES, fail_fast=True)]
 
@@ -32,18 +36,11 @@ class AttributeChanges(RootModel[dict[AttributeKey, Fields | None]]):
     model_config = ConfigDict(json_schema_extra={"examples": [{"85123A": {"in_stock": False}}]})
 
 
-class AttributesImport(Schema):
+class AttributesImport(AttributeLayout):
     model_config = example(dataset="catalog.csv", key="sku")
 
     dataset: Key
-    """A table with a row for each key."""
-    key: AttributeText | None = None
-    """The column that holds the keys. By default, the first."""
-    columns: list[AttributeText] | None = Field(None, min_length=1, max_length=1000)
-    """The columns to take. By default, all the others."""
-    text_columns: list[AttributeText] = Field([], max_length=1000)
-    """Columns to keep as text, though they look like numbers."""
-    encoding: Encoding = "utf-8"
+    """A table with a row for each key, or an archive of such tables."""
 
 
 class AttributesChanged(Schema):
@@ -55,12 +52,30 @@ class AttributesChanged(Schema):
 
 
 class AttributesImported(AttributesChanged):
-    model_config = example(model="shop", changed=40, rows=3900, rows_without_key=0, columns={"price": "number"})
+    model_config = example(
+        model="shop",
+        changed=40,
+        rows=3900,
+        rows_without_key=0,
+        rows_repeating_key=0,
+        repeated_key=None,
+        keys_in_live=3850,
+        columns={"price": "number"},
+        read_as={"table": "csv", "delimiter": ",", "header": 1, "key": "sku"},
+    )
 
     rows: int
     rows_without_key: int
+    rows_repeating_key: int
+    """Rows whose key an earlier row has. Their values override the earlier ones."""
+    repeated_key: str | None
+    """One such key."""
+    keys_in_live: int | None
+    """How many of the table's keys the live version has. With few or none, `key` is probably the wrong column."""
     columns: dict[str, Kind]
     """What each column was read as."""
+    read_as: dict[str, Any]
+    """The table's layout and its column of keys, as they were set or sniffed."""
 
 
 class KeyAttributes(Schema):
@@ -96,18 +111,39 @@ def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -
 
 
 @router.post("")
-def import_attributes(store: StoreDep, name: NamePath, body: AttributesImport) -> AttributesImported:
+async def import_attributes(
+    store: StoreDep, name: NamePath, body: AttributesImport, request: Request
+) -> AttributesImported:
     """Merge an uploaded table, of which an empty cell removes the attribute. It is checked whole before any change."""
+    live = None
+    with suppress(NotFound, Unavailable):  # attributes need no version that can be served
+        live = (await request.app.state.models.get(name)).embedding
+    return await run_in_threadpool(_import, store, name, body, live)
+
+
+def _import(store: Store, name: str, body: AttributesImport, live: Embedding | None) -> AttributesImported:
     with store.database.connect() as connection:
         registry.attributes_revision(connection, name)
         dataset = datasets.get(connection, body.dataset)
-    with datasets.opened(store, dataset) as source:
-        file = AttributeFile(source, store.settings, body.encoding, body.key, body.columns, body.text_columns)
-        entries, changed = file.entries(), 0
-        while some := dict(islice(entries, _KEYS_PER_TRANSACTION)):
-            changed += _merge(store, name, some)
+    changed, in_live = 0, np.zeros(len(live) if live else 0, bool)
+    with datasets.opened(store, dataset) as source, files_of(source, store.settings, body.files) as files:
+        tables = AttributeFiles(files, store.settings, body)
+        # A transaction for each page: writers take turns, and a running job must get one to renew its lease.
+        for page in tables.pages():
+            changed += _merge(store, name, page)
+            if live:
+                rows, _ = attributes.rows_of(live, list(page))
+                in_live[rows[rows >= 0]] = True
     return AttributesImported(
-        model=name, changed=changed, rows=file.rows, rows_without_key=file.rows_without_key, columns=file.kinds
+        model=name,
+        changed=changed,
+        rows=tables.rows,
+        rows_without_key=tables.rows_without_key,
+        rows_repeating_key=tables.rows_repeating_key,
+        repeated_key=tables.repeated_key,
+        keys_in_live=int(in_live.sum()) if live else None,
+        columns=tables.kinds,
+        read_as=tables.read_as,
     )
 
 
