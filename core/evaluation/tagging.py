@@ -3,31 +3,32 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from core.arrays import Doubles, Floats, Longs
-from core.embedding import Embedding
 from core.errors import Invalid
 from core.evaluation import probe
 from core.evaluation.base import Answers, Inputs, has_vector, mean
-from core.evaluation.testsets import bad_test_set, read_lines, separator_of, split_rows
+from core.evaluation.labelled_sets import Sentence, read_tagged
+from core.evaluation.testsets import TestSetReader
 from core.evaluation.words import Lexicon, WordTask
+from core.model import Model
 from core.search.scan import unit
-
-Sentence = list[tuple[str, str]]
-"""Tokens with their tags."""
 
 _CHUNK_TAG = re.compile("([BIESLU])-(.+)")
 
 
 class Tagging(WordTask):
+    """The F1 of a logistic regression that tags each token from the vectors in a window around it."""
+
     metrics = ("precision", "recall", "token_accuracy")
 
     kind: Literal["tagging"]
+    reader: TestSetReader = TestSetReader()
     test_dataset: str | None = None
     """Fit on `dataset` and score on this. By default, every fifth sentence is held out."""
     window: int = Field(1, ge=0, le=5)
@@ -36,8 +37,10 @@ class Tagging(WordTask):
     def dataset_names(self) -> list[str]:
         return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
 
-    def answer(self, embedding: Embedding, inputs: Inputs) -> Answers:
-        training, test = self._parts(inputs)
+    def answer(self, model: Model, inputs: Inputs) -> Answers:
+        embedding: Any = getattr(model, "embedding", model)
+        files = [read_tagged(name, self.reader, inputs) for name in self.dataset_names()]
+        training, test = self._parts(*(file.records for file in files))
         tokens, tags = zip(*(pair for sentence in training + test for pair in sentence), strict=True)
         lengths = np.array([len(sentence) for sentence in training + test])
         split = lengths[: len(training)].sum()
@@ -47,7 +50,10 @@ class Tagging(WordTask):
         vectors = unit(Lexicon(embedding, self.ignore_case).vectors(tokens))
         known = has_vector(vectors[split:])
         covered = np.logical_or.reduceat(known, starts[:-1])
-        figures: dict[str, Any] = {"token_coverage": mean(known)}
+        figures: dict[str, Any] = {
+            "token_coverage": mean(known),
+            "read_as": [layout for file in files for layout in file.read_as],
+        }
         if not covered.any():
             return Answers(covered, np.zeros((len(test), 3)), figures)
 
@@ -75,8 +81,7 @@ class Tagging(WordTask):
         right, found, there = outcomes.sum(axis=0).tolist()
         return 2 * right / (found + there) if there else None
 
-    def _parts(self, inputs: Inputs) -> tuple[list[Sentence], list[Sentence]]:
-        training, *others = (read_conll(name, inputs) for name in self.dataset_names())
+    def _parts(self, training: list[Sentence], *others: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
         test = others[0] if others else training[4::5]
         if not others:
             held = set(map(tuple, test))  # copies of a sentence stay together
@@ -104,28 +109,6 @@ def entities(tags: Sequence[str]) -> set[tuple[int, int, str]]:
             found.append((place, place + 1, kind))
         open_type = kind if mark in "BI" else None
     return set(found)
-
-
-def read_conll(name: str, inputs: Inputs) -> list[Sentence]:
-    """A token first and its tag last on each line, and an empty line after each sentence."""
-    lines = read_lines(name, inputs)
-    rows = list(split_rows(lines, separator_of(lines, lambda row: len(row) > 1)))
-    width = Counter(len(row) for _, row in rows if len(row) > 1).most_common(1)
-    if not width:
-        raise bad_test_set(name, "a token and its tag")
-    sentences: list[Sentence] = []
-    for filled, block in groupby(rows, key=lambda row: bool(row[1]) and row[1][0] != "-DOCSTART-"):
-        sentence = []
-        for number, row in block if filled else ():
-            if len(row) == width[0][0]:
-                sentence.append((row[0], row[-1]))
-            elif (sentence or sentences) and not row[0].startswith("#"):  # neither a title nor a comment
-                raise bad_test_set(
-                    name, f"{width[0][0]} fields, a token first and its tag last", number, lines[number - 1]
-                )
-        if sentence:
-            sentences.append(sentence)
-    return sentences
 
 
 def _windows(vectors: Floats, lengths: Longs, window: int) -> Floats:
