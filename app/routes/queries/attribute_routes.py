@@ -20,6 +20,7 @@ from core.search.attributes import MOST_ATTRIBUTES, AttributeKey, AttributeText,
 from core.search.queries import Key
 from core.tables.archives import files_of
 from store import attributes, datasets, registry
+from store.requests.base import Sha256
 from store.store import Store
 
 # Writers take turns, and a running job must get one to renew its lease.
@@ -41,6 +42,8 @@ class AttributesImport(AttributeLayout):
 
     dataset: Key
     """A table with a row for each key, or an archive of such tables."""
+    sha256: Sha256 | None = None
+    """The hash that the dataset's upload returned. The table is those bytes, whoever else uses the name."""
 
 
 class AttributesChanged(Schema):
@@ -124,7 +127,7 @@ async def import_attributes(
 def _import(store: Store, name: str, body: AttributesImport, live: Embedding | None) -> AttributesImported:
     with store.database.connect() as connection:
         registry.attributes_revision(connection, name)
-        dataset = datasets.get(connection, body.dataset)
+        dataset = datasets.get(connection, body.dataset, body.sha256)
     changed, in_live = 0, np.zeros(len(live) if live else 0, bool)
     with datasets.opened(store, dataset) as source, files_of(source, store.settings, body.files) as files:
         tables = AttributeFiles(files, store.settings, body)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from core.text import collocations
-from core.text.tokenizer import Tokenizer
+from core.text.tokenizer import tokenizer_for
 from tests.corpora import corpus_of
 from tests.texts import encoded, lines_of
 
@@ -34,7 +34,7 @@ def test_the_pairs_are_those_that_the_formula_gives(tmp_path, monkeypatch, lines
 
 def test_queries_are_joined_as_the_corpus_was(tmp_path, lines):
     corpus = encoded(tmp_path, "\n".join(lines), threads=2, phrases={"passes": 2})
-    expected = list(map(Tokenizer(corpus.reader, corpus.phrases).tokens, lines))
+    expected = list(map(tokenizer_for(corpus.reader, corpus.phrases).tokens, lines))
     assert lines_of(corpus) == expected
     assert "new_york_city" in corpus.vocabulary.keys
     assert "york" not in corpus.vocabulary.keys
