@@ -7,6 +7,7 @@ from tempfile import mkdtemp
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from openpyxl import Workbook
 
 from core.limits import Limits
 from core.source import Source
@@ -26,7 +27,7 @@ def parquet(**columns):
     return file.getvalue()
 
 
-def encoded(folder, files, limits=None, threads=1, options=None, **reader):
+def encoded(folder, files, /, limits=None, threads=1, options=None, **reader):
     """`files` is {name: content}, or the content of one plain text."""
     files = files if isinstance(files, dict) else {"corpus.txt": files}
     sources = [source_of(folder, name, content) for name, content in files.items()]
@@ -37,3 +38,14 @@ def lines_of(corpus):
     keys = list(corpus.vocabulary.keys)
     tokens = [keys[token] for token in corpus.tokens.tolist()]
     return [tokens[start:stop] for start, stop in pairwise(corpus.offsets.tolist())]
+
+
+def workbook(**sheets):
+    book, file = Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()

@@ -41,7 +41,9 @@ def spell(value: Any) -> str:
             if value.decode().isprintable():
                 return value.decode()
         return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
-    return "" if value is None else value.isoformat() if isinstance(value, date | time) else str(value)
+    if isinstance(value, date | time):
+        return value.isoformat().removesuffix("T00:00:00")  # a spreadsheet stores a day as its midnight
+    return "" if value is None else str(value)
 
 
 def as_strings(array: "pa.Array") -> "pa.Array":
@@ -133,7 +135,7 @@ def holds_lists(cells: "pa.Array") -> bool:
     """Whether these strings are lists that a program has written out, such as ['a', 'b'] or {a,b}."""
     sample = [cell for cell in trimmed(cells[:50]).to_pylist() if cell not in MISSING]
     enclosed = all(cell[0] + cell[-1] in ("[]", "{}") for cell in sample)
-    return enclosed and any(re.match(r"""[\[{]\s*(['"\d]|[^\s,]+,)""", cell) for cell in sample)
+    return enclosed and any(re.match(r"""\[\s*[\d{\[]|[\[{]\s*(['"]|[^\s,]+,)""", cell) for cell in sample)
 
 
 def as_lists(cells: "pa.Array", column: str, dataset: str) -> "pa.Array":

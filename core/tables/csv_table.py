@@ -82,9 +82,9 @@ class CsvTable(Grid):
             self._sniffed(quote='"')
         elif b'"' in page.utf8:
             self._sniffed(quote='"')
-            whole = page.utf8[: _end_of_rows(page.utf8, b'"')]
-            is_cut = len(page.utf8) > streams.PAGE_BYTES // 2  # the page may end within a cell
-            if not self._is_well_quoted(whole if is_cut else page.utf8) or self._swallows_rows(whole):
+            # A full page may end within a cell.
+            end = _end_of_rows(page.utf8, b'"') if len(page.utf8) > streams.PAGE_BYTES // 2 else len(page.utf8)
+            if not self._is_well_quoted(page.utf8[:end]) or self._swallows_rows(page.utf8):
                 self._sniffed(quote="")
 
     def _swallows_rows(self, utf8: bytes) -> bool:
@@ -150,7 +150,7 @@ class CsvTable(Grid):
         except csv.Error as error:
             if "end of data" not in str(error):
                 raise self._stray_quote(page.line + done, str(error)) from error
-        yield self._restored(self._batch(starts, rows, places))
+        yield from map(self._restored, self._batches(starts, rows, places))
         return Page(page.line + done, "".join(lines[done:]).encode())
 
     def _parse_regular(self, page: Page, places: list[int]) -> Batch | None:
@@ -259,7 +259,10 @@ def even_delimiter(lines: list[str], delimiters: Sequence[str], share: float = 0
 def _is_split(rows: Rows) -> bool:
     """Whether most rows have several cells: as many as each other, or up to as many as the first row."""
     filled = [row for row in rows if width_of(row)]
-    alike = max(Counter(len(row) for row in filled if len(row) > 1).values(), default=0)
+    alike = max(
+        (count for size in (len, width_of) for width, count in Counter(map(size, filled)).items() if width > 1),
+        default=0,
+    )
     within_first = sum(len(row) > 1 and width_of(row) <= len(filled[0]) > 1 for row in filled)
     return max(alike, within_first) > 0.6 * len(filled)
 

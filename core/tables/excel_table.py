@@ -47,7 +47,7 @@ class ExcelTable(Grid):
             while some := self._take(rows, _BATCH_ROWS):
                 if advance:
                     advance(0)
-                yield self._batch(list(range(line, line + len(some))), some, places)
+                yield from self._batches(range(line, line + len(some)), some, places)
                 line += len(some)
 
     def _take(self, rows: Iterator[list[str]], count: int) -> list[list[str]]:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from core.errors import Invalid
 from core.tables.layout import Column, loosely, position_of
 from core.tables.sniffing import sniff_header
-from core.tables.table import Batch, Table
+from core.tables.table import Batch, Table, slices
 
 Rows = list[list[str]]
 
@@ -72,12 +72,13 @@ class Grid(Table):
             return " It was read as having no header: give columns by position, from 1, or set `header` to true."
         return " If that row is not the header, set `header` to false or to the right row's number."
 
-    def _batch(self, lines: list[int], rows: Rows, places: list[int]) -> Batch:
+    def _batches(self, lines: Sequence[int], rows: Rows, places: list[int]) -> Iterator[Batch]:
         """A short row is filled with empty cells."""
         import pyarrow as pa
 
-        cells = [pa.array([row[at] if at < len(row) else "" for row in rows], pa.string()) for at in places]
-        return Batch(np.array(lines, np.int64), cells)
+        for some in slices(len(rows), len(places)):
+            cells = [pa.array([row[at] if at < len(row) else "" for row in rows[some]], pa.string()) for at in places]
+            yield Batch(np.array(lines[some], np.int64), cells)
 
 
 def width_of(row: list[str]) -> int:

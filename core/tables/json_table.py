@@ -12,7 +12,7 @@ from core.errors import Invalid
 from core.tables import streams
 from core.tables.layout import Column
 from core.tables.streams import Advance, Page
-from core.tables.table import Batch, Table
+from core.tables.table import Batch, Table, slices
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,8 +61,9 @@ class JsonTable(Table):
         paths = list(map(self.column, columns))
         for page in self._pages(advance):
             records = self._records(page, _AS_WRITTEN)
-            cells = [self._array(path, _column(records, path)) for path in paths]
-            yield Batch(page.line + np.arange(len(records)), cells)
+            lines = page.line + np.arange(len(records))
+            for some in slices(len(records), len(paths)):
+                yield Batch(lines[some], [self._array(path, _column(records[some], path)) for path in paths])
 
     def _array(self, column: str, cells: list[Any]) -> "pa.Array":
         import pyarrow as pa

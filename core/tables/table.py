@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _LONGEST_ROW_OF_A_HEAD = 1 << 21
+_MOST_CELLS = 1 << 20  # of a batch
 
 
 class Batch(NamedTuple):
@@ -46,7 +47,8 @@ class Table(ABC):
 
     def column(self, column: Column) -> str:
         """The table's own spelling of a column's name, which may differ in case, spaces and underscores."""
-        return self.columns[self.place(column)]
+        place = self.place(column)  # first, since it may find more columns
+        return self.columns[place]
 
     def all_columns(self) -> list[str]:
         """Also those that first appear after the head."""
@@ -110,3 +112,9 @@ class Table(ABC):
         advice = f" It holds objects: name a field, such as {inner[0]!r}." if inner else ""
         message = f"Column {column!r} of {self.source.name} must hold either text or lists of tokens.{advice}"
         return Invalid("wrong_column_type", message, dataset=self.source.name)
+
+
+def slices(rows: int, columns: int) -> Iterator[slice]:
+    """A page's rows in batches: a few bytes of short rows become many cells once they are filled."""
+    step = max(1, _MOST_CELLS // max(1, columns))
+    return (slice(start, start + step) for start in range(0, rows, step))

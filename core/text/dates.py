@@ -59,7 +59,7 @@ def read_pattern(times: "pa.Array", pattern: str) -> Doubles:
     with duck.connect() as db:
         db.register("times", pa.table({"time": times}))
         try:
-            found: pa.Table = db.execute("SELECT epoch(try_strptime(time, ?)) FROM times", [pattern]).to_arrow_table()
+            found = db.sql("SELECT epoch(try_strptime(time, ?)) FROM times", params=[pattern]).to_arrow_table()
         except duckdb.Error as error:
             message = f"time_format {pattern!r} is neither a unit nor a pattern such as %d/%m/%Y %H:%M."
             raise Invalid("invalid_time_format", message) from error

@@ -2,10 +2,14 @@ import gzip
 import subprocess
 import sys
 
+import pytest
+
+from core.errors import TooLarge
 from core.limits import Limits
 from core.text.preview import preview
+from core.text.preview_process import preview_apart
 from core.text.reader import Reader
-from tests.texts import source_of
+from tests.texts import parquet, source_of
 
 TABLE = "Orders\nuser;item;time\na;Elm;02/01/2024\nb;Elm;01/01/2024\na;Oak;01/01/2024\n"
 
@@ -38,3 +42,10 @@ def test_a_last_line_without_its_end_is_whole(tmp_path):
     assert preview(source_of(tmp_path, "a.txt", "some new words"), Reader(), Limits()).lines == [
         ["some", "new", "words"]
     ]
+
+
+def test_a_preview_apart_gives_the_same_and_is_stopped_at_its_limit(tmp_path):
+    source, reader = source_of(tmp_path, "a.csv", TABLE), Reader(events={"item": "item", "group": "user"})
+    assert preview_apart(source, reader, Limits()) == preview(source, reader, Limits())
+    with pytest.raises(TooLarge, match="more memory"):
+        preview_apart(source_of(tmp_path, "a.parquet", parquet(text=["x" * 100_000_000])), Reader(), Limits())
