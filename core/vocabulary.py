@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, islice, pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Bytes, Longs
+from core.arrays import Axes, Bytes, Longs
 
 _PAGE_KEYS = 512  # looked up together; where two checksums collide, the page is looked up key by key
 _FEW_KEYS = 32  # which are found sooner one by one
@@ -121,8 +121,8 @@ class Vocabulary:
     """Keys as counted in a corpus, most frequent first."""
 
     keys: Keys
-    counts: Longs
-    documents: Longs
+    counts: Annotated[Longs, Axes("counted")]
+    documents: Annotated[Longs, Axes("counted")]
     """How many lines hold each key."""
 
     def __len__(self) -> int:

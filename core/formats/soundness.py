@@ -1,14 +1,13 @@
 """Checks on an Embedding that came from outside. Kernels index without bounds, so nothing in it is taken on trust."""
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Bytes, Longs
+from core.arrays import Bytes, Longs, declared_arrays
 from core.embedding import Embedding, Weights
 from core.formats.rows import all_finite
 from core.limits import Limits
@@ -18,33 +17,6 @@ from core.text.reader import PhraseSettings
 from core.vocabulary import Keys
 
 _LONGEST_PHRASE = 16  # tokens
-
-# Each array's type and shape. A letter is a length that must be the same wherever it stands.
-_LAYOUT = {
-    "vectors": ("float32", "nd"),
-    "counts": ("int64", "n"),
-    "documents": ("int64", "n"),
-    "center": ("float32", "d"),
-    "rare.counts": ("int64", "r"),
-    "rare.documents": ("int64", "r"),
-    "weights.input": ("float32", "nd"),
-    "weights.output": ("float32", "od"),
-    "weights.input_bias": ("float32", "n"),
-    "weights.output_bias": ("float32", "n"),
-    "weights.tree": ("int32", "o2"),
-    "subwords.buckets": ("int32", "b"),
-    "subwords.vectors": ("float32", "bd"),
-    "senses.rows": ("int64", "s"),
-    "senses.shares": ("float32", "s"),
-    "senses.vectors": ("float32", "sd"),
-    "senses.centroids": ("float32", "sd"),
-    "senses.example_text": ("uint8", "t"),
-    "senses.example_offsets": ("int64", "e"),
-    "senses.space.weights": ("float32", "n"),
-    "senses.space.nearness": ("float32", "w"),
-    "senses.space.mean": ("float32", "d"),
-    "senses.space.whitening": ("float32", "dd"),
-}
 
 
 def checked(embedding: Embedding, limits: Limits) -> Embedding:
@@ -60,9 +32,8 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
     _require(size > 0, "it has no keys")
     longest = _LONGEST_PHRASE * (limits.max_token_bytes + 1)
     _require(np.diff(embedding.keys.offsets).max() <= longest, "a key is far longer than EMBEDLOOM_MAX_TOKEN_BYTES")
-    lengths = {"n": size, "2": 2, "r": 0 if rare is None else len(rare.keys)}
-    for name, array in _arrays(embedding):
-        dtype, axes = _LAYOUT[name]
+    lengths: dict[str | int, int] = {"keys": size, 2: 2, "counted": 0 if rare is None else len(rare.keys)}
+    for name, array, dtype, axes in declared_arrays(embedding):
         _check_type(name, array, dtype, len(axes))
         expected = tuple(lengths.setdefault(axis, length) for axis, length in zip(axes, array.shape, strict=True))
         _require(array.shape == expected, f"{name} has the shape {array.shape}, not {expected}")
@@ -94,14 +65,6 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise ValueError(otherwise)
-
-
-def _arrays(value: Any, name: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
-    if isinstance(value, np.ndarray):
-        yield name, value
-    elif is_dataclass(value) and not isinstance(value, Keys):
-        for field in fields(value):
-            yield from _arrays(getattr(value, field.name), f"{name}.{field.name}".lstrip("."))
 
 
 def _check_type(name: str, array: NDArray[Any], dtype: str, ndim: int) -> None:
