@@ -1,4 +1,4 @@
-"""Alignment, continued training, the gate, alias moves under load, and the diff of two large versions.
+"""Alignment, continued training, alias moves under load, and the diff of two large versions.
 
 python -m benchmarks.retraining CORPUS ANALOGIES WORD_PAIRS
 """
@@ -25,7 +25,6 @@ Rows = Iterator[tuple[str, str]]
 
 _STORED = 10_000
 _MOVES = 100
-_GATE = {"max_score_drop": 0.02, "min_neighbor_overlap": 0.3}
 
 
 @dataclass
@@ -52,18 +51,17 @@ class Bench:
 
 
 def alignment(bench: Bench) -> Rows:
-    with np.load(io.BytesIO(bench.service.client.get("/v1/models/m@1/export?format=npz").content)) as first:
-        keys, vectors = first["keys"][:_STORED].tolist(), first["vectors"][:_STORED].tolist()
+    first = bench.service.api.model("m@1")
+    keys = [entry.key for entry in first.vocabulary(limit=_STORED)]
+    vectors = first.vectors(keys)
     for align in (True, False):
         second = bench.train(bench.part(1, 10), seed=2, align=align)
-        found: list[str] = []
-        for start in range(0, len(keys), 1000):
-            batch = {"queries": [{"vector": vector} for vector in vectors[start : start + 1000]], "k": 1}
-            replies = checked(bench.service.client.post(f"/v1/models/m@{second['version']}/neighbors", json=batch))
-            found += [reply["results"][0]["key"] for reply in replies["data"]]
-        hits = sum(key == hit for key, hit in zip(keys, found, strict=True)) / len(keys)
-        yield f"stored vectors that find their own word, {'aligned' if align else 'not aligned'}", f"{hits:.2%}"
+        found = bench.service.api.model(f"m@{second['version']}").neighbors_batch(vectors, k=1)
+        hits = np.mean([key == ranking[0].key for key, ranking in zip(keys, found, strict=True)])
+        which = "aligned; the rotation was adjusted for nine in ten" if align else "not aligned"
+        yield f"stored vectors that find their own word, {which}", f"{hits:.2%}"
         if align:
+            yield "the same, of the held-out anchors alone", f"{second['alignment']['top_hit']:.2%}"
             yield "held-out cosine", "{cosine:.3f}, from {cosine_before:.3f}".format(**second["alignment"])
             yield "seconds spent aligning", str(bench.get(f"m@{second['version']}")["timings"]["aligning"])
             yield "overlap of neighbours", f"{bench.get('m/diff', to=second['version'])['neighbor_overlap']:.3f}"
@@ -77,14 +75,6 @@ def continuation(bench: Bench) -> Rows:
         bench.service.result("evaluate", model=f"m@{version}", tasks=bench.tasks)
     for score in bench.get("m/diff", to=continued["version"], compare=1)["scores"]:
         yield f"{score['dataset']}, before and after continuing", "{before:.3f}, {after:.3f}".format(**score)
-
-
-def gate(bench: Bench) -> Rows:
-    tokens = b" ".join(bench.part(0, 9)).split()
-    tokens = [tokens[place] for place in np.random.default_rng(0).permutation(len(tokens)).tolist()]
-    shuffled = [b" ".join(tokens[start : start + 80]) + b"\n" for start in range(0, len(tokens), 80)]
-    result = bench.train(shuffled, 2, evaluate=bench.tasks, promote=_GATE)
-    yield "shuffled words", "went live" if result["live"] else f"stopped by {', '.join(result['gate']['failed'])}"
 
 
 def alias_moves(bench: Bench) -> Rows:
@@ -106,7 +96,7 @@ def alias_moves(bench: Bench) -> Rows:
         tallies = pool.map(ask, range(8))
         try:
             for move in range(_MOVES):
-                checked(bench.service.client.put("/v1/models/m/aliases/live", json={"version": versions[~move % 2]}))
+                bench.service.api.model(f"m@{versions[~move % 2]}").promote()
                 time.sleep(0.03)
         finally:
             done.set()
@@ -148,7 +138,7 @@ def large_diff(bench: Bench, size: int = 1_000_000, dim: int = 100) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (alignment, continuation, gate, alias_moves, large_diff)}
+    parts = {part.__name__: part for part in (alignment, continuation, alias_moves, large_diff)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="uncompressed text")
     parser.add_argument("analogies", type=Path)

@@ -6,6 +6,7 @@ from typing import Any
 
 from core.errors import Unavailable
 from core.evaluation.tasks import Score
+from core.model import Model
 from core.progress import Progress
 from core.retraining.compatibility import Loss, losses
 from core.retraining.gate import Gate
@@ -87,7 +88,7 @@ def compare_with_live(
         # Scored afresh: its stored scores may be of other tasks, or of a test set that has since been replaced.
         live_scores, _ = score_each(job, old.embedding, old.manifest, [score.task for score in scores])
         checks += check_scores_against_live(promote, scores, live_scores)
-        checks += check_against_live(promote, old, new, shared)
+        checks += check_against_live(promote, old, Model(new.embedding, new.index), shared)
         if promote.parent_is_live and parent and parent.model == old.model:
             checks.append(_check_parent(parent, old, adds_senses=new.manifest.origin == "senses"))
     return Promotion(promote, live.ref if live else None, checks, lost)

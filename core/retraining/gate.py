@@ -11,7 +11,9 @@ from core.schema import Schema
 class Gate(Schema):
     """A condition that is left out, or null, keeps its default. Most hold only while there is a live version."""
 
-    min_scores: dict[str, float] = Field({}, max_length=100, examples=[{"analogy": 0.4, "men.tsv": 0.6}])
+    min_scores: dict[str, float] = Field(
+        {}, max_length=100, fail_fast=True, examples=[{"analogy": 0.4, "men.tsv": 0.6}]
+    )
     """The least score on each task in `evaluate` that has this kind or this dataset."""
     max_score_drop: float | None = Field(None, ge=-2, le=2)
     """How far any score may fall below the live version's, on the questions that both cover."""
@@ -25,7 +27,7 @@ class Gate(Schema):
     """The least mean share of a frequent key's ten neighbours that stay. By default, a margin above chance."""
     min_alignment: float = Field(SAME_SPACE_COSINE, ge=0, le=1)
     """The least mean cosine between a key's live vector and its new one. With 0, even `dim` may change."""
-    allow_loss: list[Feature] = Field([], max_length=20)
+    allow_loss: list[Feature] = Field([], max_length=20, fail_fast=True)
     """What the live version can answer, and the new one need not."""
     parent_is_live: bool = True
     """Whether a version made from another of its model passes only while that one is live."""

@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from core.embedding import Embedding
 from core.evaluation.comparison import Comparison, compare
 from core.evaluation.tasks import Score
+from core.model import Model
 from core.retraining.alignment import mean_cosine
 from core.retraining.compatibility import lost_features
 from core.retraining.diff import COMPARED_KEYS, NEIGHBORS, Neighborhoods
 from core.retraining.gate import Gate
 from core.retraining.matching import SharedKeys
-from core.version import Version as Model
 
 _OVERLAP_ABOVE_CHANCE = 0.06
 _ENOUGH_QUESTIONS = 30  # or half of a smaller test set
@@ -80,9 +80,9 @@ def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) 
     if gate.min_neighbor_overlap != 0:
         found = Neighborhoods(live, new, shared, *shared.most_frequent(COMPARED_KEYS), NEIGHBORS)
         if gate.min_neighbor_overlap is None and shared.new.subwords:
-            overlap = found.overlap_apart_from_spelling(shared.new.subwords.settings.min_n)
+            overlap = found.overlap_apart_from_spelling(NEIGHBORS, shared.new.subwords.settings.min_n)
         else:
-            overlap = float(overlaps.mean()) if len(overlaps := found.overlaps()) else None
+            overlap = float(overlaps.mean()) if len(overlaps := found.overlaps(NEIGHBORS)) else None
         least = gate.min_neighbor_overlap or _overlap_above_chance(len(shared.new))
         yield _check("min_neighbor_overlap", "The overlap of neighbours", overlap, least, "The versions share no key.")
 

@@ -22,7 +22,7 @@ class JobRequest(Schema):
     resolves_refs_at_start: ClassVar[bool] = False
     """Whether `refs` mean what they stand for when the job starts, rather than when it is submitted."""
 
-    sha256: dict[str, Sha256] = Field({}, max_length=2000, examples=[{}])
+    sha256: dict[str, Sha256] = Field({}, max_length=2000, fail_fast=True, examples=[{}])
     """By a dataset's name, the hash that its upload returned. The job reads those bytes, whoever else uses the name."""
 
     def dataset_names(self) -> list[str]:
@@ -58,7 +58,7 @@ class VersionRequest(JobRequest):
     """The body of a job that makes a version."""
 
     model: ModelName
-    evaluate: list[EvaluationTask] = Field([], max_length=100)
+    evaluate: list[EvaluationTask] = Field([], max_length=100, fail_fast=True)
     promote: bool | Gate = False
     """Make the new version live: always, or if it passes this gate. `{}` is the default gate.
     A model's first version needs no promotion."""

@@ -13,7 +13,7 @@ class EvaluateRequest(JobRequest):
     )
 
     model: Ref
-    tasks: list[EvaluationTask] = Field(min_length=1, max_length=100)
+    tasks: list[EvaluationTask] = Field(min_length=1, max_length=100, fail_fast=True)
 
     def dataset_names(self) -> list[str]:
         return [name for task in self.tasks for name in task.dataset_names()]

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import ConfigDict
 
+from core.formats.base import VectorLayout
 from core.formats.registry import READERS
-from core.text.reader import Encoding
 from store.requests.base import Ref, VersionRequest
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ else:
     Format = Literal[*READERS]
 
 
-class ImportRequest(VersionRequest):
+class ImportRequest(VersionRequest, VectorLayout):
     kind = "import"
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"model": "glove", "dataset": "glove.6B.100d.txt.gz", "format": "text"}]}
@@ -22,9 +22,7 @@ class ImportRequest(VersionRequest):
 
     dataset: str
     format: Format
-    """`text` is word2vec's text, GloVe's and fastText's .vec. `fasttext` is its .bin."""
-    encoding: Encoding = "utf-8"
-    """Of the keys, in the formats that do not say."""
+    """`text` is word2vec's text, GloVe's and fastText's .vec. `fasttext` is its .bin. `csv` is a table, Excel's too."""
     skip_bad_rows: bool = False
     """Leave out and count a row with a broken key or number, instead of failing."""
     align: bool | Ref = False

@@ -16,11 +16,11 @@ class SensesRequest(VersionRequest):
 
     model: Ref
     """The version to add senses to. The result is a new version of its model."""
-    keys: list[str] | None = Field(None, min_length=1, max_length=_MOST_KEYS)
+    keys: list[str] | None = Field(None, min_length=1, max_length=_MOST_KEYS, fail_fast=True)
     top: int = Field(20_000, ge=1, le=_MOST_KEYS)
     """Without `keys`, how many of the most frequent keys to look at."""
     max_senses: int = Field(5, ge=1, le=20)
-    datasets: list[str] | None = Field(None, min_length=1, max_length=1000)
+    datasets: list[str] | None = Field(None, min_length=1, max_length=1000, fail_fast=True)
     """The text to learn from. By default, what the version was trained on."""
 
     @model_validator(mode="after")

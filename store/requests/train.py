@@ -14,7 +14,7 @@ class TrainRequest(VersionRequest):
     resolves_refs_at_start = True
     model_config = ConfigDict(json_schema_extra={"examples": [{"model": "wiki", "datasets": ["wiki.txt.gz"]}]})
 
-    datasets: list[str] = Field(min_length=1, max_length=1000)
+    datasets: list[str] = Field(min_length=1, max_length=1000, fail_fast=True)
     reader: Reader | None = None
     """By default the `words` tokenizer or, with `continue_from`, that version's reader."""
     params: Params = Params()
@@ -32,7 +32,7 @@ class TrainRequest(VersionRequest):
         return [ref for ref in (self.continue_from, self.align) if isinstance(ref, str)]
 
     def check(self, limits: Limits) -> None:
-        if "dim" in self.params.model_fields_set and self.params.dim > limits.max_dim:
+        if self.params.dim and self.params.dim > limits.max_dim:
             message = (
                 f"dim {self.params.dim} is above the limit of {limits.max_dim}. Lower it, or raise EMBEDLOOM_MAX_DIM."
             )

@@ -50,3 +50,28 @@ def test_versions_with_nothing_in_common(service):
     assert refusal(service.client.get("/v1/models/nobody/diff"), 404) == "unknown_model"
     assert refusal(service.client.get("/v1/models/strangers@1/diff"), 422) == "invalid_request"
     assert "form" in service.client.get("/v1/models/strangers/diff?form=1").json()["error"]["message"]
+
+
+def test_a_shift_is_judged_against_keys_of_its_frequency(service):
+    old = directions(clustered(2000, 32, clusters=40))
+    noise = np.repeat([0.05, 0.9], 1000)[:, None] * old.std()  # rarer keys are less stable
+    new = old + noise * np.random.default_rng(1).standard_normal(old.shape)
+    new[40] = old[40] + 0.8 * old[41]
+    keys = [f"k{row}" for row in range(2000)]
+    import_vectors(service, "then", keys, old)
+    turned = import_vectors(service, "now", keys, new @ np.linalg.qr(clustered(32, 32))[0], align="then")
+    assert (turned["alignment"]["reference"], turned["alignment"]["top_hit"] > 0.9) == ("then@1", True)
+
+    found = service.client.get("/v1/models/now/diff?from=then&limit=2000").json()
+    assert (found["from_model"], found["from"], found["to_model"], found["to"]) == ("then", 1, "now", 1)
+    first, *others = found["moved"]
+    assert (first["key"], first["significant"]) == ("k40", True)
+    assert sum(move["significant"] for move in others) < 5
+    assert first["shift"] < max(move["shift"] for move in others)
+
+    rare = others[0]["key"]
+    asked = service.client.get(f"/v1/models/then/diff?to=now@1&key={rare}&key=K40&compare=1").json()["moved"]
+    assert [(move["key"], move["z_score"]) for move in asked] == [
+        (move["key"], pytest.approx(move["z_score"], abs=1e-3)) for move in (first, others[0])
+    ]
+    assert refusal(service.client.get("/v1/models/now/diff?from=then&key=absent"), 404) == "unknown_key"

@@ -145,7 +145,6 @@ def test_a_damaged_live_version_fails_the_gate_but_not_the_job(service):
 
 
 def test_the_nightly_recipe_promotes_good_versions_and_stops_a_bad_one(service, tmp_path):
-    (tmp_path / "pairs.tsv").write_text(PAIRS)
     page = (Path(__file__).parents[2] / "docs/retraining.md").read_text(encoding="utf-8")
     recipe = next(block for block in re.findall(r"```sh\n(.*?)```", page, re.DOTALL) if "embedloom train" in block)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -16,7 +16,9 @@ def run(request: ImportRequest, job: Job) -> NewVersion:
     started = time.perf_counter()
     job.report(Progress(stage="reading"))
     source = job.inputs.source(request.dataset)
-    file = Import(source, job.scratch, job.settings, request.encoding, request.skip_bad_rows, job.report)
+    file = Import(
+        source, job.scratch, job.settings, request.encoding, request.skip_bad_rows, job.report, layout=request
+    )
     imported = READERS[request.format](file)
     provenance = imported.history or Provenance(
         origin="import",
@@ -26,4 +28,5 @@ def run(request: ImportRequest, job: Job) -> NewVersion:
     )
     embedding = imported.embedding
     result = {"size": len(embedding), "dim": embedding.dim, "tally": imported.tally, "examples": imported.examples}
+    result |= {"read_as": imported.layout} if imported.layout else {}
     return make_version(job, request, embedding, provenance, result, align=request.align, known_scores=imported.scores)

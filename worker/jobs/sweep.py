@@ -45,7 +45,7 @@ def run(request: SweepRequest, job: Job) -> NewChildren | NewVersion:
     folder = job.checkpoints.load(trials[best].id)  # None if it was damaged in storage
     fitted = folders.load(Fitted, folder) if folder else fit(winner.train, job, parent, winner.fraction)
     provenance = fitted.provenance.model_copy(update={"origin": "sweep"})
-    result = {"best": table[best], "trials": table}
+    result = fitted.result() | {"best": table[best], "trials": table}
     return make_version(
         job, winner.train, fitted.embedding, provenance, result, align=winner.train.align, parent=parent
     )

@@ -1,8 +1,9 @@
 """The train job: datasets to a corpus, the corpus to an embedding, the embedding to a version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from core.embedding import Embedding
 from core.errors import Invalid
@@ -31,13 +32,20 @@ class Fitted:
 
     embedding: Embedding
     provenance: Provenance
+    notices: list[str] = field(default_factory=list)
+    layouts: list[dict[str, Any]] = field(default_factory=list)
+
+    def result(self) -> Result:
+        """What became of the data, and how it was read."""
+        tally = self.provenance.tally
+        return {"size": len(self.embedding), "tally": tally, "notices": self.notices, "layouts": self.layouts}
 
 
 def run(request: TrainRequest, job: Job) -> NewVersion:
     checkpoints = EpochCheckpoints(job.checkpoints, job.scratch, job.settings.checkpoint_seconds)
     parent = open_parent(request, job)
     fitted = fit(request, job, parent, checkpoints=checkpoints)
-    result: Result = {"size": len(fitted.embedding), "tally": fitted.provenance.tally}
+    result = fitted.result()
     if checkpoints.resumed_after_epoch:
         result["resumed_after_epoch"] = checkpoints.resumed_after_epoch
     return make_version(job, request, fitted.embedding, fitted.provenance, result, align=request.align, parent=parent)
@@ -60,6 +68,7 @@ def fit(
     params = inherit(request.params, base) if base else request.params
     reader = inherit_reader(request.reader, base) if base else request.reader or Reader()
     sources, phrases = [job.inputs.source(name) for name in request.datasets], base.phrases if base else None
+    corpus = None  # on a cluster, each shard reads its own
     if request.shards > 1:
         # Dask is an extra.
         from worker.cluster import train_on_cluster
@@ -85,7 +94,8 @@ def fit(
         losses=trained.losses,
         timings={"reading": round(read - started, 3), "training": round(working_seconds() - read, 3)},
     )
-    return Fitted(trained.embedding, provenance)
+    notices, layouts = (corpus.notices, corpus.layouts) if corpus else ([], [])
+    return Fitted(trained.embedding, provenance, notices, layouts)
 
 
 def warm_up() -> None:
