@@ -16,6 +16,7 @@ from app.console import routes as console
 from app.middleware.gateway import Gateway
 from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview
 from app.routes.queries import attribute_routes, measure_routes, openai_routes, ranking_routes, sense_routes
+from app.routes.queries.route import QueryDispatcher
 from app.routes.queries.running import sharing_fairly
 from app.state.model_cache import ModelCache
 from app.state.registry_cache import RegistryCache
@@ -24,7 +25,6 @@ from store import logs
 from store.settings import Settings
 from store.store import Store
 
-# Routes are tried in turn, so the queries come first.
 _ROUTE_MODULES = [
     *(ranking_routes, measure_routes, openai_routes, sense_routes, attribute_routes),
     *(datasets, preview, jobs, models, aliases, exports, diff, keys, health, console),
@@ -65,6 +65,7 @@ def create_app() -> ASGIApp:
     errors.install(app)
     # Flat, because an included router costs every request some time.
     app.router.routes[:0] = [route for module in _ROUTE_MODULES for route in module.router.routes]
+    app.add_middleware(QueryDispatcher, routes=app.routes)
     generate = app.openapi
     app.openapi = lambda: openapi.complete(generate())  # type: ignore[method-assign]
     return Gateway(app, store.settings, registry_cache)

@@ -42,5 +42,5 @@ def known_rows(embedding: Embedding, keys: Iterable[str]) -> list[int]:
     return list(rows)
 
 
-def unknown_attributes(attributes: Attributes, names: Iterable[str]) -> list[str]:
-    return [name for name in dict.fromkeys(names) if name not in attributes.columns]
+def unknown_attributes(attributes: Attributes, names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys(names) if name not in attributes.columns)

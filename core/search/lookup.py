@@ -52,7 +52,7 @@ class Lookup:
             return row, self._embedding.vectors[row]
         if (vector := self._embedding.compose(key)) is None:
             raise UnknownKey(key)
-        self.notes.composed.append(key)
+        self.notes.composed += (key,)
         return None, vector
 
     def vector(self, key: str, sense: int | None = None, context: str | None = None, note: str | None = None) -> Floats:
@@ -65,7 +65,7 @@ class Lookup:
         if sense is None:
             sense, _ = disambiguate(self._embedding, row, context or "")
         if note:
-            self.notes.senses[note] = sense
+            self.notes.senses += ((note, sense),)
         return sense_vector(self._embedding, row, sense)
 
     def vectors(self, keys: str | tuple[str, ...], sense: int | None, context: str | None, note: str) -> list[Floats]:
@@ -80,6 +80,6 @@ class Lookup:
             message = "The text has no token that this version knows, so it has no vector. Try other words."
             raise Invalid("no_known_tokens", message, unknown=[token[:SHOWN] for token in pooled.unknown[:SHOWN]])
         self.rows += pooled.rows
-        self.notes.composed += pooled.composed
-        self.notes.unknown += pooled.unknown
+        self.notes.composed += tuple(pooled.composed)
+        self.notes.unknown += tuple(pooled.unknown)
         return pooled

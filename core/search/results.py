@@ -1,6 +1,6 @@
 """What a model answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,13 @@ from core.arrays import Floats
 class Notes:
     """What became of a query's words."""
 
-    composed: list[str] = field(default_factory=list)
+    composed: tuple[str, ...] = ()
     """Words that are not keys, whose vectors were built from subwords."""
-    unknown: list[str] = field(default_factory=list)
+    unknown: tuple[str, ...] = ()
     """Tokens of a text that have no vector, and were left out."""
-    senses: dict[str, int] = field(default_factory=dict)
-    """The sense that was used, by the query's field for it: `sense`, `a_sense` or `b_sense`."""
-    unknown_attributes: list[str] = field(default_factory=list)
+    senses: tuple[tuple[str, int], ...] = ()
+    """The query's field for a sense (`sense`, `a_sense` or `b_sense`), and the id of the one that was used."""
+    unknown_attributes: tuple[str, ...] = ()
     """Names in the query's own `where` that no key has."""
 
 

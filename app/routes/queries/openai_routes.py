@@ -5,6 +5,7 @@ from itertools import chain, starmap
 from typing import Literal
 
 from fastapi import Request, Response
+from orjson import Fragment
 from pydantic import StrictInt
 
 from app.errors import BadRequest, documented
@@ -104,4 +105,4 @@ def _embed(model: Model, body: EmbeddingsRequest, texts: list[str]) -> Listing:
             kept.append(entry(index, found))
             size += len(kept[-1])
     fields = {"object": "list", "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
-    return Listing(fields, "data", chain(kept, starmap(entry, vectors(len(kept)))))
+    return Listing(fields, "data", map(Fragment, chain(kept, starmap(entry, vectors(len(kept))))))

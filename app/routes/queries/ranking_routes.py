@@ -100,7 +100,9 @@ async def _batch(request: Request, ref: str, rank: Rank, queries: Sequence[Any],
 
 
 def _is_quick(version: Published, call: RankingCall) -> bool:
-    if not call.is_short or call.k > _QUICK_K or call.where or not few(call.exclude + (call.among or ())):
+    if not call.is_short or call.k > _QUICK_K:
+        return False
+    if call.filtered and (call.where or not few(call.exclude + (call.among or ()))):
         return False
     indexed = not call.scans and not call.filtered and version.index.serves(_QUICK_K, len(version.embedding))
     return indexed or version.embedding.vectors.size <= _QUICK_SCAN

@@ -40,7 +40,7 @@ def batch(
 
 
 def notes(noted: Notes) -> Fields:
-    fields: Fields = dict(noted.senses)
+    fields: Fields = dict(noted.senses) if noted.senses else {}
     if noted.composed:
         fields["composed"] = noted.composed
     if noted.unknown:
@@ -74,7 +74,8 @@ def vector(numbers: Floats, encoding: VectorEncoding | None) -> Floats | str:
 
 
 def key_vector(encoding: VectorEncoding, found: KeyVector) -> Fields:
-    return {"key": found.key, "vector": vector(found.vector, encoding)} | notes(found.notes)
+    entry = {"key": found.key, "vector": vector(found.vector, encoding)}
+    return entry | notes(found.notes) if found.notes.composed else entry
 
 
 def text_vector(encoding: VectorEncoding, found: TextVector) -> Fields:

@@ -1,10 +1,10 @@
-"""The kind of route that every query takes: it parses the request once, as one schema, and calls the endpoint.
+"""The way from the gateway to a query's endpoint: `QueryDispatcher` finds its route, and `QueryRoute` parses it.
 
-FastAPI's own handling resolves each parameter on its own, which takes longer than a search does. The endpoint's
-signature still gives the OpenAPI document.
+FastAPI tries routes in turn and resolves each parameter on its own, which takes longer than a search does. So it only
+documents these routes, from their endpoints' signatures.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, get_type_hints
 from urllib.parse import unquote_plus
 
@@ -12,12 +12,15 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
-from starlette.types import Receive, Scope, Send
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import documented
 from app.middleware.bodies import body_of
-from core.errors import NotFound, TooLarge
+from core.errors import EmbedloomError, NotFound, TooLarge
 from store.versions import Published
+
+_MODELS = "/v1/models/"
 
 
 class QueryRoute(APIRoute):
@@ -29,10 +32,8 @@ class QueryRoute(APIRoute):
         super().__init__(path, endpoint, **options)
         schemas = get_type_hints(endpoint)
         self._parameter = "body" if self.body_field else "call"
-        if self.dependant.dependencies or schemas.keys() - {"return", *self.param_convertors} != {
-            "request",
-            self._parameter,
-        }:
+        parameters = schemas.keys() - {"return", *self.param_convertors}
+        if self.dependant.dependencies or parameters != {"request", self._parameter}:
             raise TypeError(f"{path}: a QueryRoute passes only `request`, the path and `call` or `body`; no Depends.")
         self._schema: type[BaseModel] = schemas[self._parameter]
         fields = self._schema.model_json_schema()["properties"]
@@ -46,11 +47,17 @@ class QueryRoute(APIRoute):
         await response(scope, receive, send)
 
     def _parse(self, query_string: bytes) -> BaseModel:
-        given: dict[str, list[str]] = {}
+        fields: dict[str, Any] = {}
         for pair in filter(None, query_string.decode(errors="replace").split("&")):
             name, _, value = pair.partition("=")
-            given.setdefault(unquote_plus(name), []).append(unquote_plus(value))
-        fields = {name: values if name in self._lists or values[1:] else values[0] for name, values in given.items()}
+            if "%" in pair or "+" in pair:
+                name, value = unquote_plus(name), unquote_plus(value)
+            if name not in fields:
+                fields[name] = [value] if name in self._lists else value
+            elif isinstance(fields[name], list):
+                fields[name].append(value)
+            else:
+                fields[name] = [fields[name], value]
         try:
             return self._schema.model_validate(fields)
         except ValidationError as error:
@@ -58,11 +65,35 @@ class QueryRoute(APIRoute):
             raise RequestValidationError(problems) from None
 
 
+class QueryDispatcher:
+    """Middleware that finds a query's route in one lookup, and runs it to its end. All else goes on to FastAPI."""
+
+    def __init__(self, app: ASGIApp, routes: Iterable[BaseRoute]) -> None:
+        self._app = app
+        queries = [route for route in routes if isinstance(route, QueryRoute)]
+        self._routes = {(method, route.path): route for route in queries for method in route.methods or ()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, parameters = scope.get("path", ""), {}
+        if path.startswith(_MODELS):
+            parameters["ref"], _, call = path.removeprefix(_MODELS).partition("/")
+            path = _MODELS + "{ref}/" + call
+        if (route := self._routes.get((scope.get("method", ""), path))) is None:
+            return await self._app(scope, receive, send)
+        scope["route"], scope["path_params"] = route, parameters
+        try:
+            await route.app(scope, receive, send)
+        except (EmbedloomError, RequestValidationError) as error:
+            kind = EmbedloomError if isinstance(error, EmbedloomError) else RequestValidationError
+            response = await scope["app"].exception_handlers[kind](Request(scope), error)
+            await response(scope, receive, send)
+
+
 def _is_list(field: dict[str, Any]) -> bool:
     return {choice.get("type") for choice in field.get("anyOf", [field])} - {"null"} == {"array"}
 
 
-def query_router(prefix: str = "/v1/models/{ref}") -> APIRouter:
+def query_router(prefix: str = _MODELS + "{ref}") -> APIRouter:
     return APIRouter(prefix=prefix, tags=["queries"], responses=documented(NotFound, TooLarge), route_class=QueryRoute)
 
 

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -25,6 +26,8 @@ from core.search.lookup import UnknownKey
 from store.versions import Published
 
 Fields = dict[str, Any]
+
+to_json = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
 _JSON = "application/json"
 _PIECE_BYTES = 1 << 20
@@ -42,8 +45,7 @@ class Listing:
 
     fields: Fields
     name: str
-    entries: Iterable["Fields | Listing | bytes"]
-    """Bytes are JSON already."""
+    entries: Iterable["Fields | Listing | orjson.Fragment"]
 
 
 Answer = Callable[[], Fields | Listing]
@@ -64,7 +66,8 @@ async def reply(request: Request, version: Published, answer: Answer, quick: boo
     if not quick:
         return _ReplyFromThreads(version, answer, _is_small(request))
     try:
-        return Response(b"".join(_encoded(_from(version, answer()))), media_type=_JSON)
+        list(_write(_from(version, answer()), out := bytearray()))
+        return Response(bytes(out), media_type=_JSON)
     except UnknownKey as error:
         await asyncio.get_running_loop().run_in_executor(_small_calls, version.add_suggestions, error)
         raise
@@ -72,10 +75,6 @@ async def reply(request: Request, version: Published, answer: Answer, quick: boo
 
 def with_fields(fields: Fields, body: Fields | Listing) -> Fields | Listing:
     return fields | body if isinstance(body, dict) else Listing(fields | body.fields, body.name, body.entries)
-
-
-def to_json(value: Any) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _is_small(request: Request) -> bool:
@@ -86,23 +85,31 @@ def _from(version: Published, body: Fields | Listing) -> Fields | Listing:
     return with_fields({"model": version.model, "version": version.number}, body)
 
 
-def _encoded(body: Fields | Listing | bytes) -> Iterator[bytes]:
-    if not isinstance(body, Listing):
-        yield body if isinstance(body, bytes) else to_json(body)
+def _write(body: Fields | Listing, out: bytearray) -> Iterator[None]:
+    """Append JSON to `out`, pausing whenever it is long enough to be sent and emptied."""
+    if isinstance(body, dict):
+        out += to_json(body)
         return
-    yield to_json(body.fields | {body.name: []}).removesuffix(b"]}")
-    for place, entry in enumerate(body.entries):
-        if place:
-            yield b","
-        yield from _encoded(entry)
-    yield b"]}"
+    out += to_json(body.fields | {body.name: []}).removesuffix(b"]}")
+    comma = b""
+    for entry in body.entries:
+        out += comma
+        comma = b","
+        if isinstance(entry, Listing):
+            yield from _write(entry, out)
+        else:
+            out += to_json(entry)
+        if len(out) >= _PIECE_BYTES:
+            yield
+    out += b"]}"
 
 
 class _ReplyFromThreads(Response):
     """An error in the first piece is the call's error. A reply of one piece has a Content-Length."""
 
     def __init__(self, version: Published, answer: Answer, small: bool) -> None:
-        self._fragments = self._work(version, answer)
+        self._out = bytearray()
+        self._writing = self._work(version, answer, self._out)
         self._threads = _small_calls if small else _large_calls
         self._abandoned = Event()
 
@@ -132,9 +139,9 @@ class _ReplyFromThreads(Response):
         self._abandoned.set()
 
     @staticmethod
-    def _work(version: Published, answer: Answer) -> Iterator[bytes]:
+    def _work(version: Published, answer: Answer, out: bytearray) -> Iterator[None]:
         try:
-            yield from _encoded(_from(version, answer()))
+            yield from _write(_from(version, answer()), out)
         except UnknownKey as error:
             version.add_suggestions(error)
             raise
@@ -143,9 +150,7 @@ class _ReplyFromThreads(Response):
         """The next megabyte or so of the reply, and whether there may be more."""
         interruption.abandoned.set(self._abandoned)
         interruption.stop_if_abandoned()
-        piece = bytearray()
-        for fragment in self._fragments:
-            piece += fragment
-            if len(piece) >= _PIECE_BYTES:
-                return bytes(piece), True
-        return bytes(piece), False
+        more = next(self._writing, "ended") is None
+        piece = bytes(self._out)
+        self._out.clear()
+        return piece, more
