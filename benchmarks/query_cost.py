@@ -24,7 +24,7 @@ import numpy as np
 import psutil
 
 _KEYS, _DIM = 30_000, 100
-_ROUNDS = 7
+_ROUNDS = 40
 _TEXT = " ".join(f"k{row * 7}" for row in range(30))
 
 
@@ -36,18 +36,18 @@ class Case(NamedTuple):
 
 
 _CASES = {
-    "neighbors": Case("neighbors?key=k7&k=10", 200),
-    "neighbors, 16 at once": Case("neighbors?key=k7&k=10", 25, connections=16),
-    "analogy": Case("analogy?a=k1&b=k2&c=k3", 150),
-    "similarity": Case("similarity?a=k1&b=k2", 300),
-    "vectors": Case("vectors?key=k1", 300),
-    "embed": Case("embed?text=k1+k2+k3", 200),
-    "vocabulary": Case("vocabulary?limit=10", 200),
-    "invalid": Case("neighbors?key=k7&k=0", 100),
-    "POST neighbors, 1": Case("neighbors", 100, {"queries": [{"key": "k7"}]}),
-    "POST neighbors, 1,000": Case("neighbors", 1, {"queries": [{"key": f"k{row}"} for row in range(1000)]}),
-    "POST vectors, 1,000": Case("vectors", 4, {"keys": [f"k{row}" for row in range(1000)]}),
-    "POST embed, 1,000": Case("embed", 1, {"texts": [f"{_TEXT} k{row}" for row in range(1000)]}),
+    "neighbors": Case("neighbors?key=k7&k=10", 40),
+    "neighbors, 16 at once": Case("neighbors?key=k7&k=10", 4, connections=16),
+    "analogy": Case("analogy?a=k1&b=k2&c=k3", 30),
+    "similarity": Case("similarity?a=k1&b=k2", 60),
+    "vectors": Case("vectors?key=k1", 60),
+    "embed": Case("embed?text=k1+k2+k3", 40),
+    "vocabulary": Case("vocabulary?limit=10", 40),
+    "invalid": Case("neighbors?key=k7&k=0", 30),
+    "POST neighbors, 1": Case("neighbors", 20, {"queries": [{"key": "k7"}]}),
+    "POST neighbors, 250": Case("neighbors", 1, {"queries": [{"key": f"k{row}"} for row in range(250)]}),
+    "POST vectors, 1,000": Case("vectors", 1, {"keys": [f"k{row}" for row in range(1000)]}),
+    "POST embed, 250": Case("embed", 1, {"texts": [f"{_TEXT} k{row}" for row in range(250)]}),
 }
 
 

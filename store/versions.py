@@ -8,7 +8,6 @@ from pathlib import Path
 
 from core import checksums
 from core.errors import Unavailable
-from core.model import Model
 from core.search.attributes import Attributes
 from core.version import MANIFEST, Manifest, Version, open_version, read_manifest, verify_version
 from store.attributes import VersionAttributes
@@ -19,7 +18,7 @@ QUICKLY_READ_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Published(Version, Model):
+class Published(Version):
     """A version that the registry has numbered."""
 
     model: str

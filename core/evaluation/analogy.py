@@ -1,12 +1,16 @@
 """a is to b as c is to what? (Mikolov et al. 2013)"""
 
+import re
+from functools import cache
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from core.evaluation.base import Answers, Inputs, mean
-from core.evaluation.testsets import bad_test_set, read_records
+from core.evaluation.testsets import TestSetReader
+from core.evaluation.word_sets import read_analogies
 from core.evaluation.words import Lexicon, WordTask
 from core.model import Model
 from core.search.analogy import Method
@@ -18,6 +22,7 @@ class Analogy(WordTask):
     metrics = ("semantic", "syntactic")
 
     kind: Literal["analogy"]
+    reader: TestSetReader = TestSetReader()
     method: Method = "add"
     """3CosAdd or 3CosMul."""
     restrict: int | None = Field(30_000, ge=4)
@@ -26,43 +31,24 @@ class Analogy(WordTask):
     def answer(self, model: Model, inputs: Inputs) -> Answers:
         from core.evaluation.analogy_kernel import best_answers  # the API imports this module, and never Numba
 
-        words, headings = read_analogies(self.dataset, inputs)
+        questions = read_analogies(self.dataset, self.reader, inputs)
         lexicon = Lexicon(model.embedding, self.ignore_case, self.restrict)
-        rows = lexicon.rows(words).reshape(-1, 4)
-        covered = rows.min(axis=1) >= 0
+        *asked, answers, headings = zip(*questions.records, strict=True)
+        rows = np.column_stack([lexicon.rows(list(words)) for words in asked])
+        right_rows = list(map(cache(lambda words: set(map(lexicon.row, words)) - {-1}), answers))
+        covered = (rows.min(axis=1) >= 0) & np.fromiter(map(bool, right_rows), bool)
         correct = np.zeros_like(covered)
         if covered.any():
-            correct[covered] = best_answers(rows[covered, :3], lexicon, self.method) == rows[covered, 3]
+            best = best_answers(rows[covered], lexicon, self.method).tolist()
+            correct[covered] = [row in right for row, right in zip(best, compress(right_rows, covered), strict=True)]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(headings))}
         section = np.array([numbers[name] for name in headings])
-        syntactic = np.array([name.lower().startswith(("gram", "syn")) for name in numbers])[section]
+        syntactic = np.array([bool(re.search("^gram|^syn|morpholog", name.lower())) for name in numbers])[section]
         sections = [
             {"name": name, "score": mean(correct[within & covered]), "coverage": mean(covered[within])}
             | {"questions": int(within.sum())}
             for name, within in ((name, section == number) for name, number in numbers.items())
         ]
         totals = {"semantic": mean(correct[covered & ~syntactic]), "syntactic": mean(correct[covered & syntactic])}
-        return Answers(covered, correct, {"correct": int(correct.sum())} | totals | {"sections": sections})
-
-
-def read_analogies(name: str, inputs: Inputs) -> tuple[list[str], list[str]]:
-    """Four words for each question, in one flat list, and each question's section."""
-    expected = "four words, or a heading such as `: capitals`"
-    words: list[str] = []
-    headings: list[str] = []
-    heading = ""
-    for record in read_records(name, inputs, _parse, expected):
-        if isinstance(record, str):
-            heading = record
-        else:
-            words += record
-            headings.append(heading)
-    if not words:
-        raise bad_test_set(name, "a question of four words")
-    return words, headings
-
-
-def _parse(row: list[str]) -> str | list[str] | None:
-    if row and row[0].startswith(":") and (row[0][1:2] in ("", " ") or len(row) != 4):
-        return " ".join(row)[1:].strip()
-    return row if len(row) == 4 and all(row) else None
+        figures = {"correct": int(correct.sum()), **totals, "sections": sections, "read_as": questions.read_as}
+        return Answers(covered, correct, figures)

@@ -12,9 +12,11 @@ from core.embedding import Embedding
 from core.errors import Invalid
 from core.evaluation import probe
 from core.evaluation.base import Answers, Inputs, Task, mean
-from core.evaluation.labelled import Labelled, read_labelled
+from core.evaluation.labelled_sets import Labelled, read_labelled
+from core.evaluation.testsets import TestSetReader
 from core.model import Model
 from core.search.texts import idf
+from core.tables.layout import Column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -28,13 +30,14 @@ class Classification(Task):
     metrics = ("macro_f1",)
 
     kind: Literal["classification"]
+    reader: TestSetReader = TestSetReader()
     test_dataset: str | None = None
     """Fit on `dataset` and score on this. By default, every fifth text of each label is held out."""
     weighting: TokenWeighting = "mean"
     """How much each token counts in a text's vector. The weights are fitted on the training part only."""
-    label_column: str = "label"
-    text_column: str = "text"
-    """Names in the header. A file of two columns needs neither."""
+    label_column: Column = "label"
+    text_column: Column = "text"
+    """Names in the header, or positions. A file of two columns needs neither."""
 
     def dataset_names(self) -> list[str]:
         return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
@@ -43,7 +46,7 @@ class Classification(Task):
         from sklearn.metrics import f1_score
         from sklearn.naive_bayes import MultinomialNB
 
-        training, test = self._parts(inputs)
+        training, test, read_as = self._parts(inputs)
         split = len(training)
         names, labels = np.unique([label for label, _ in training + test], return_inverse=True)
         taught, wanted = labels[:split], labels[split:]
@@ -56,6 +59,7 @@ class Classification(Task):
             "token_coverage": float(known_tokens[split:].sum() / max(1, counts[split:].sum())),
             "labels": len(names),
             "training_texts": split,
+            "read_as": read_as,
         }
         if not covered.any():
             return Answers(covered, covered, figures)
@@ -68,11 +72,13 @@ class Classification(Task):
         }
         return Answers(covered, (predicted == wanted) & covered, figures)
 
-    def _parts(self, inputs: Inputs) -> tuple[list[Labelled], list[Labelled]]:
+    def _parts(self, inputs: Inputs) -> tuple[list[Labelled], list[Labelled], list[dict[str, Any]]]:
         columns = self.label_column, self.text_column
-        training = read_labelled(self.dataset, inputs, columns)
+        training, read_as = read_labelled(self.dataset, self.reader, inputs, columns)
         if self.test_dataset:
-            test = read_labelled(self.test_dataset, inputs, columns, {label for label, _ in training})
+            labels = {label for label, _ in training}
+            test, test_read_as = read_labelled(self.test_dataset, self.reader, inputs, columns, labels)
+            read_as += test_read_as
         else:
             training, test = _hold_out(training)
         if not test or len({label for label, _ in training}) < 2:
@@ -81,7 +87,7 @@ class Classification(Task):
         if set(test) <= set(training):
             message = f"Every text of {self.test_dataset} is also in {self.dataset}. Leave `test_dataset` out."
             raise Invalid("trained_on", message, dataset=self.test_dataset)
-        return training, test
+        return training, test, read_as
 
 
 def token_weights(counts: "csr_array", labels: Longs, weighting: TokenWeighting) -> Doubles:

@@ -12,7 +12,7 @@ from core.model import Model
 def evaluate(task: EvaluationTask, embedding: Embedding, inputs: Inputs) -> Score:
     """Searches are exact, so that a score is the same before the version has an index and after."""
     task = task.resolved(embedding)
-    answers = task.answer(embedding if task.kind == "tagging" else Model.of(embedding), inputs)
+    answers = task.answer(Model.of(embedding), inputs)
     known = answers.covered.any()
     identity = [task.model_dump_json(), *(inputs.source(name).sha256 for name in task.dataset_names())]
     return Score(

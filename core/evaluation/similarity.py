@@ -6,7 +6,8 @@ import numpy as np
 
 from core.arrays import Doubles, Floats
 from core.evaluation.base import Answers, Figures, Inputs, has_vector
-from core.evaluation.testsets import rating, read_records
+from core.evaluation.testsets import TestSetReader
+from core.evaluation.word_sets import read_rated_pairs
 from core.evaluation.words import Lexicon, WordTask
 from core.model import Model
 from core.search.scan import unit
@@ -18,14 +19,16 @@ class Similarity(WordTask):
     metrics = ("spearman", "pearson")
 
     kind: Literal["similarity"]
+    reader: TestSetReader = TestSetReader()
 
     def answer(self, model: Model, inputs: Inputs) -> Answers:
-        first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, "two words and a rating"), strict=True)
+        questions = read_rated_pairs(self.dataset, self.reader, inputs)
+        first, second, ratings = zip(*questions.records, strict=True)
         lexicon = Lexicon(model.embedding, self.ignore_case)
         left, right = lexicon.vectors(first), lexicon.vectors(second)
         covered = has_vector(left) & has_vector(right)
         outcomes = np.column_stack([cosines(left, right), ratings])
-        return Answers(covered, outcomes, correlations(outcomes[covered]))
+        return Answers(covered, outcomes, correlations(outcomes[covered]) | {"read_as": questions.read_as})
 
     def score(self, outcomes: Doubles) -> float | None:
         return spearman(outcomes)
@@ -53,10 +56,3 @@ def _ranks(values: Doubles) -> Doubles:
     """Ties share their mean rank. Importing scipy.stats for this would take longer than a small training job."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray(np.cumsum(counts) - (counts - 1) / 2)[places]
-
-
-def _parse(row: list[str]) -> tuple[str, str, float] | None:
-    """Further columns are ignored. SimLex-999 has a letter, the part of speech, before the rating."""
-    place = 3 if len(row) > 3 and len(row[2]) == 1 and row[2].isalpha() else 2
-    value = rating(row[place]) if len(row) > place else None
-    return (row[0], row[1], value) if value is not None and row[0] and row[1] else None

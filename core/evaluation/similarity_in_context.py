@@ -1,28 +1,18 @@
 """Word similarity where each word comes in a sentence (Huang et al. 2012)."""
 
-import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from core.arrays import Doubles, Floats
 from core.evaluation.base import Answers, Inputs, has_vector
 from core.evaluation.similarity import correlations, cosines, spearman
-from core.evaluation.testsets import rating, read_records
+from core.evaluation.testsets import TestSetReader
+from core.evaluation.word_sets import WordInContext, read_rated_uses
 from core.evaluation.words import Lexicon, WordTask
 from core.model import Model
 from core.search.scan import unit
 from core.senses.choice import sense_probabilities, sense_vectors
-
-_MARK = re.compile("</?b>", re.IGNORECASE)
-
-
-class WordInContext(NamedTuple):
-    """A word, and the text on either side of it."""
-
-    word: str
-    before: str
-    after: str
 
 
 class SimilarityInContext(WordTask):
@@ -31,10 +21,11 @@ class SimilarityInContext(WordTask):
     metrics = ("spearman", "pearson")
 
     kind: Literal["similarity_in_context"]
+    reader: TestSetReader = TestSetReader()
 
     def answer(self, model: Model, inputs: Inputs) -> Answers:
-        expected = "an id, two words each with its part of speech, two contexts that mark them with <b>, and a rating"
-        first, second, ratings = zip(*read_records(self.dataset, inputs, _parse, expected), strict=True)
+        questions = read_rated_uses(self.dataset, self.reader, inputs)
+        first, second, ratings = zip(*questions.records, strict=True)
         embedding = model.embedding
         lexicon = Lexicon(embedding, self.ignore_case)
         left, right = (lexicon.vectors(use.word for use in uses) for uses in (first, second))
@@ -45,7 +36,7 @@ class SimilarityInContext(WordTask):
             # AvgSimC: Σ p(i) p(j) cos(i, j) over both words' senses, which is the product of these two means.
             outcomes[:, 0] = np.vecdot(_mean_senses(first, left, lexicon), _mean_senses(second, right, lexicon))
         figures = {"senses": embedding.senses is not None, "baselines": {"without_context": spearman(plain[covered])}}
-        return Answers(covered, outcomes, correlations(outcomes[covered]) | figures)
+        return Answers(covered, outcomes, correlations(outcomes[covered]) | figures | {"read_as": questions.read_as})
 
     def score(self, outcomes: Doubles) -> float | None:
         return spearman(outcomes)
@@ -60,13 +51,3 @@ def _mean_senses(uses: tuple[WordInContext, ...], plain: Floats, lexicon: Lexico
             probabilities = sense_probabilities(embedding, row, tokens(use.before), tokens(use.after))
             means[place] = probabilities @ unit(sense_vectors(embedding, row))
     return means
-
-
-def _parse(row: list[str]) -> tuple[WordInContext, WordInContext, float] | None:
-    if len(row) < 8 or (value := rating(row[7])) is None:
-        return None
-    first, second = _MARK.split(row[5]), _MARK.split(row[6])
-    if min(len(first), len(second)) < 3:
-        return None
-    left = WordInContext(row[1], first[0], " ".join(first[2:]))
-    return left, WordInContext(row[3], second[0], " ".join(second[2:])), value

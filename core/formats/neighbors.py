@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Longs
-from core.errors import Invalid
 from core.formats.base import Export, Leading, Writer
 from core.formats.parquet import MEDIA_TYPE, key_column, streamed
+from core.search.filters import frequent_keys
 from core.search.scan import Hits, Mask
 from core.version import Version
 
@@ -17,6 +17,8 @@ _GROUP_PAIRS = 1 << 15
 
 
 class Neighbors(Leading):
+    """The options of an export that searches for each key's neighbours."""
+
     k: int = Field(10, ge=1, le=1000)
     """The most neighbours for each key."""
     min_score: float = Field(-1, ge=-1, le=1)
@@ -35,10 +37,7 @@ class Graph:
         embedding = version.embedding
         admitted: Mask = np.arange(len(embedding)) < options.size(embedding)
         if options.min_count:
-            if embedding.counts is None:
-                message = "min_count needs counts, which this imported version lacks. Use `limit` instead."
-                raise Invalid("missing_counts", message)
-            admitted &= embedding.counts >= options.min_count
+            admitted &= frequent_keys(embedding, options.min_count)
         self.rows = np.flatnonzero(admitted)
         self._allowed = None if admitted.all() else admitted
         # The index would read every code to find a minority, which for many queries is far slower than a product.
@@ -50,13 +49,8 @@ class Graph:
 
     def near(self, rows: Longs) -> Hits:
         """Row -1 stands for no neighbour, or for one below `min_score`."""
-        options, vectors = self.options, self.version.embedding.vectors[rows]
-        hits = Hits(np.full((len(rows), options.k), -1), np.zeros((len(rows), options.k), np.float32))
-        if (directed := vectors.any(axis=1)).any():
-            hits.rows[directed], hits.scores[directed] = self.version.index.search(
-                vectors[directed], options.k, exclude=rows[directed, None], allowed=self._allowed, exact=self._exact
-            )
-        hits.rows[hits.scores.clip(-1, 1) < options.min_score] = -1
+        hits = self.version.neighbors_of_rows(rows, self.options.k, self._allowed, self._exact)
+        hits.rows[hits.scores.clip(-1, 1) < self.options.min_score] = -1
         return hits
 
 
@@ -81,4 +75,3 @@ def write(export: Export, options: Neighbors) -> Iterator[bytes]:
 
 
 WRITER = Writer(write, "neighbors.parquet", MEDIA_TYPE, Neighbors)
-WRITERS = {"neighbors": WRITER}

@@ -14,7 +14,7 @@ from core.formats.writing import escaped
 from core.text.phrases import JOINER
 
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]|^ | \Z")  # Solr reads by lines, and trims each term
-_SYNTAX = re.compile(r"[\\,=#]")
+_SYNTAX = re.compile(r'[\\,=#]|^[-+@"]')  # Solr's own, and what a spreadsheet would take for a formula
 _JOINT = re.compile(rf"(?<=[^{JOINER}]){JOINER}(?=[^{JOINER}])")
 _BLOCK_PAIRS = 1024
 
@@ -62,4 +62,3 @@ def _rule(embedding: Embedding, row: int, synonyms: list[int]) -> str:
 
 
 WRITER = Writer(write, "synonyms.txt", "text/plain", Synonyms)
-WRITERS = {"solr": WRITER}

@@ -8,10 +8,12 @@ import numpy as np
 from core.arrays import Floats
 from core.embedding import Embedding
 from core.errors import Invalid, NotFound
+from core.search.interruption import stop_if_abandoned
 from core.search.scan import unit
 from core.senses.table import Senses
 
 _TEMPERING = 0.5  # the tokens of a context are not independent evidence, so the plain odds are too sure
+_BLOCK_TOKENS = 512
 
 
 def require_senses(embedding: Embedding) -> Senses:
@@ -68,9 +70,13 @@ def _posterior(embedding: Embedding, row: int, tokens: list[str], nearness: Floa
         return np.ones(1, np.float32)
     rows = np.array([-1 if (found := embedding.row(token)) is None else found for token in tokens], np.int64)
     known = (rows >= 0) & (rows != row)
-    context = unit(nearness[known] @ senses.space.terms(embedding.vectors, rows[known]))
+    rows, nearness, context = rows[known], nearness[known], np.zeros(embedding.dim, np.float32)
+    for start in range(0, len(rows), _BLOCK_TOKENS):
+        stop_if_abandoned()
+        block = slice(start, start + _BLOCK_TOKENS)
+        context += nearness[block] @ senses.space.terms(embedding.vectors, rows[block])
     if not context.any():
         return senses.shares[senses.of(row)]
-    scores = senses.space.sharpness * (centroids @ context)
+    scores = senses.space.sharpness * (centroids @ unit(context))
     odds: Floats = (senses.shares[senses.of(row)] * np.exp(scores - scores.max())) ** _TEMPERING
     return odds / np.float32(odds.sum())
