@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gensim.models.fasttext import ft_ngram_hashes
 
 from core.limits import Limits
 from core.params import Params, SubwordSettings
@@ -15,6 +14,7 @@ WORDS = ["a", "oak", "naïve", "苹果手机", "пример", "🙂x", "interna
 
 @pytest.mark.parametrize(("min_n", "max_n"), [(3, 6), (1, 2), (5, 5)])
 def test_plain_and_compiled_hashes_are_fasttexts(min_n, max_n):
+    ft_ngram_hashes = pytest.importorskip("gensim.models.fasttext").ft_ngram_hashes
     ngrams = ngrams_of(Keys.of(WORDS), SubwordSettings(min_n=min_n, max_n=max_n))
     for row, word in enumerate(WORDS):
         expected, plain = sorted(ft_ngram_hashes(word, min_n, max_n, 2_000_000)), np.zeros(500, np.int32)
