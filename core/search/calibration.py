@@ -39,11 +39,12 @@ class Calibration(NamedTuple):
 
 
 def calibrate(fast: FastScan, kind: QueryKind, queries: int) -> Calibration | None:
-    """Tune for one kind of query. None if a scan would cost about as much."""
+    """Tune for one kind of query, and measure on so many `queries`. None if a scan would cost about as much."""
     random = np.random.default_rng(0)
     keys = np.flatnonzero(fast.scales)
     split = random.integers(3, size=len(keys))  # no key is asked about in two samples
-    tuning, validation, test = (_draw(fast, kind, keys[split == part], queries, random) for part in range(3))
+    sizes = (3 * queries // 2, 2 * queries, queries)  # their exact answers are most of the time that indexing takes
+    tuning, validation, test = (_draw(fast, kind, keys[split == at], size, random) for at, size in enumerate(sizes))
     permitted = 1 - TARGETS[kind]
     margin = _margin_needed(fast, tuning, permitted * _LIST_SHARE)
     candidates = _candidates_needed(fast, tuning, margin, permitted * _CANDIDATE_SHARE)

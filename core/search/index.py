@@ -74,7 +74,7 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
         FastScan(compress(vectors, scales, lists, pool), vectors, scales).save(folder / _CODES)
         fast = FastScan.open(folder / _CODES, vectors, scales)  # what is measured is what will be served
-        queries = min(1024, max(384, keys // 256))
+        queries = min(512, max(192, keys // 512))
         calibrated = zip(TARGETS, pool.map(lambda kind: calibrate(fast, kind, queries), TARGETS), strict=True)
         found = {kind: calibration for kind, calibration in calibrated if calibration}
     if len(found) < len(TARGETS):

@@ -64,7 +64,7 @@ def test_the_reported_recall_is_of_queries_that_tuning_never_saw(index, monkeypa
 
     monkeypatch.setattr(FastScan, "estimate", noting)
     monkeypatch.setattr(FastScan, "search", overfitted)
-    assert calibration.calibrate(index.fast, "neighbors", 384).recall == pytest.approx(0.5, abs=0.002)
+    assert calibration.calibrate(index.fast, "neighbors", 192).recall == pytest.approx(0.5, abs=0.002)
 
 
 def test_a_batch_gives_what_single_queries_give(index):
