@@ -14,7 +14,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +50,15 @@ class Meter:
     def __init__(self, service: Service, busy: bool) -> None:
         self._address = service.url.removeprefix("http://")
         self._server = psutil.Process(service.process.pid)
-        self._server.rlimit(psutil.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         self._busy = busy
+        threading.Thread(target=self._enforce_cap, daemon=True).start()
+
+    def _enforce_cap(self) -> None:
+        """As a container does, by resident memory. An rlimit would also count what allocators only reserve."""
+        with suppress(psutil.NoSuchProcess):
+            while self._server.memory_info().rss <= MEMORY_CAP:
+                time.sleep(0.01)
+            self._server.kill()
 
     def measure(self, case: Case, scale: float = 1) -> Cost:
         url, body = case.request(scale)
