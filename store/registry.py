@@ -1,12 +1,12 @@
 """Models, their numbered versions, and what a ref stands for."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, exists, false, func, insert, select, update
 
+from core import checksums
 from core.errors import NotFound
 from core.evaluation.tasks import Score
 from core.version import MANIFEST, Manifest, Version
@@ -147,7 +147,7 @@ def add_version(
         "model": model,
         "number": number,
         "blob": blob,
-        "checksum": hashlib.sha256((version.folder / MANIFEST).read_bytes()).hexdigest(),
+        "checksum": checksums.of_file(version.folder / MANIFEST).sha256,
         "manifest": version.manifest,
         "scores": list(scores),
         "job_id": job_id,
