@@ -108,7 +108,7 @@ def read_tagged(name: str, reader: TestSetReader, inputs: Inputs) -> Questions[S
             for row in rows if filled else ():
                 if width == _CONLLU_WIDTH and _CONLLU_EXTRA.fullmatch(row.cells[0]):
                     continue
-                if len(row.cells) == width and row.cell(tag):
+                if len(row.cells) == width and row.cell(token) and row.cell(tag):
                     sentence.append((row.cell(token), row.cell(tag)))
                 elif not row.cells[0].startswith("#"):
                     raise sheet.bad_row(row, f"{width} fields, among them a token and its tag")
@@ -123,7 +123,9 @@ def _tagged_places(sheet: Sheet, width: int) -> list[int]:
     if token is not None and tag is not None:
         return [token, tag]
     firsts = [row.cells[0] for row in sheet.rows if len(row.cells) == width]
-    if width == 2 or 2 * sum(map(str.isdecimal, firsts)) <= len(firsts):
+    if width == 2:  # tags repeat themselves far more than tokens
+        return [1, 0] if 2 * len(set(firsts)) < len({row.cell(1) for row in sheet.rows}) else [0, 1]
+    if 2 * sum(map(str.isdecimal, firsts)) <= len(firsts):
         return [0, width - 1]
     if width in (3, _CONLLU_WIDTH):  # the tokens are numbered
         return [1, 2] if width == 3 else _CONLLU_PLACES

@@ -38,7 +38,7 @@ class Tagging(WordTask):
         return [self.dataset, self.test_dataset] if self.test_dataset else [self.dataset]
 
     def answer(self, model: Model, inputs: Inputs) -> Answers:
-        embedding: Any = getattr(model, "embedding", model)
+        embedding = model.embedding
         files = [read_tagged(name, self.reader, inputs) for name in self.dataset_names()]
         training, test = self._parts(*(file.records for file in files))
         tokens, tags = zip(*(pair for sentence in training + test for pair in sentence), strict=True)

@@ -22,6 +22,7 @@ _ANALOGY = ["word1", "word2", "word3", "word4", "target", "answer", "expected"]
 _SECTION = ["section", "category", "type", "relation"]
 
 _HEADING = r'"?:(\s|$|[^\s,;]+[\s,;]*$)'
+_NAME = re.compile(r"(?!inf(inity)?$|.*\d[.,]\d)[^\W\d]", re.IGNORECASE)  # as opposed to a damaged number
 _MARK = re.compile("</?b>", re.IGNORECASE)
 _MOST_PARTNERS = 49  # of a pair in analogies: all the others, in the 50 of a file of BATS
 
@@ -106,7 +107,7 @@ def _read_rated(
 def _names_the_ratings(rows: list[Row]) -> bool:
     """Whether the first row has a name above the ratings. A blank or a damaged number is a bad row, not a name."""
     tops = list(map(rows[0].cell, _numeric(rows[1:], range(max(len(row.cells) for row in rows[:100])))))
-    has_name = any(re.match(r"[^\W\d]", top) and top not in MISSING for top in tops)
+    has_name = any(_NAME.match(top) and top not in MISSING for top in tops)
     return has_name and all(_number(top) is None for top in tops)
 
 

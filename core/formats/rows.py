@@ -122,7 +122,7 @@ class Rows:
         elif len(key) > (limit := self.file.limits.max_token_bytes):
             self.refuse(place, key, f"has a key of over {limit} bytes", "Raise EMBEDLOOM_MAX_TOKEN_BYTES")
         elif not finite:
-            self.refuse(place, key, "has a missing or surplus number, NaN, infinity or a value too large for float32")
+            self.refuse(place, key, "has a missing or surplus number, text, NaN, infinity or too much for float32")
         else:
             self.tally["rows_read"] += 1
             if key not in self._keys:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ def read(file: Import) -> Imported:
         contents = [_content(cells) for cells in first.cells]
         places = _choose(file, table, contents)
         for lines, cells in chain([first], batches):
-            keys = as_strings(cells[places.key]).fill_null("")
+            keys = as_strings(cells[places.key]).fill_null("") if table.typed else trimmed(cells[places.key])
             check_ids(keys, table.columns[places.key], file.source.name)
             if contents[places.numbers[0]] == "lists":
                 vectors = _from_lists(file, cells[places.numbers[0]], dim)
@@ -81,10 +81,10 @@ def _is_header(cells: Sequence[str]) -> bool:
     import pyarrow as pa
 
     row = trimmed(pa.array(cells[1:], pa.string()))
-    numbers = (found := as_numbers(row))[~np.isnan(found)]
+    numbers = (found := _numbers(row))[~np.isnan(found)]
     if not len(numbers):
         return not any(re.match(_LIST, cell) for cell in row.to_pylist())
-    counts_up = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all() and "." not in "".join(cells[1:])
+    counts_up = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all() and not {".", ","} & {*"".join(cells[1:])}
     return bool(counts_up) and (len(numbers) > 2 or cells[0].strip().lower() in ("", *_KEY_NAMES))
 
 
@@ -117,7 +117,7 @@ def _content(cells: Any) -> Content:
     sample = trimmed(as_strings(cells[:200]))
     if pc.mean(pc.match_substring_regex(sample, _LIST)).as_py() > 0.5:
         return "lists"
-    numbers = as_numbers(sample)
+    numbers = _numbers(sample)
     if np.isnan(numbers).mean() > 0.5:
         return "text" if any(sample.to_pylist()) else "other"
     return "fractions" if (numbers % 1 > 0).any() else "integers"
@@ -149,15 +149,19 @@ def _choose(file: Import, table: Table, contents: list[Content]) -> _Places:
     # V1, V2, V3 are a vector, and a `price` beside them is not.
     stems = [re.sub(r"\d+", "", names[at]) for at in numbers]
     ((stem, times),) = Counter(stems).most_common(1)
-    return _Places(key, list(compress(numbers, [times == 1 or one == stem for one in stems])), count)
+    if times > 1:
+        numbers = [at for at, one in zip(numbers, stems, strict=True) if one == stem]
+        numbers.sort(key=lambda at: [int(digits[:9]) for digits in re.findall(r"\d+", names[at])])
+    return _Places(key, numbers, count)
 
 
 def _numbers(cells: Any) -> NDArray[Any]:
     """NaN for what is not one, so that the row is refused by name."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-        return as_numbers(trimmed(cells))
+        return as_numbers(pc.replace_substring(trimmed(cells), ",", "."))  # nobody writes thousands in a vector
     return np.asarray(cells.cast("float64", safe=False).to_numpy(zero_copy_only=False))
 
 

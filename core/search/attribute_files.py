@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
@@ -33,6 +34,8 @@ _LARGEST_WORKBOOK = 1 << 26  # unzipped: its texts are all held at once
 _PAGE_ROWS, _PAGE_CELLS, _PAGE_BYTES = 5000, 50_000, 1 << 21
 
 _INDEX_NAMES = ("", "unnamed:0", "indexlevel0")
+_KEY_NAME = re.compile(r"(id|key|sku|code|item|word)$")
+_NO_KEY = re.compile(r"-?\d+[.,]\d+|true|false|\d{4}-\d\d-\d\d.*|\[.*\]", re.IGNORECASE)
 _OMITTED = object()
 _KEYS: TypeAdapter[list[str]] = TypeAdapter(Annotated[list[AttributeKey], Field(fail_fast=True)])
 _RECORDS: TypeAdapter[Any] = TypeAdapter(Annotated[list[dict[AttributeText, Value | None]], Field(fail_fast=True)])
@@ -42,7 +45,7 @@ class AttributeLayout(Layout):
     """Which columns of a table hold the keys and the attributes."""
 
     key: Column | None = None
-    """The column that holds the keys. By default the first, unless that only numbers the rows."""
+    """The column that holds the keys. By default the first, unless that numbers the rows or holds amounts or dates."""
     columns: list[Column] | None = Field(None, min_length=1, max_length=MOST_ATTRIBUTES, fail_fast=True)
     """The columns to take. By default, all the others."""
     text_columns: list[Column] = Field([], max_length=MOST_ATTRIBUTES, fail_fast=True)
@@ -203,14 +206,12 @@ def _is_index_name(name: str) -> bool:
 
 
 def _default_key(table: Table) -> int:
-    """The first column, or the second where the first is the index that pandas and R write."""
-    if len(table.columns) < 3 or not _is_index_name(table.columns[0]):
-        return 1
-    firsts: list[str] = next((cells[0][:100].to_pylist() for _, cells in table.batches([1])), [])
-    numbers = [int(cell) for cell in firsts if cell and cell.isdecimal() and len(cell) < 19]
-    is_counting = numbers[:2] in ([0], [1], [0, 1], [1, 2])
-    is_named_key = re.search(r"(id|key|sku|code|item|word)$", loosely(table.columns[1]))
-    return 2 if len(numbers) == sum(map(bool, firsts)) and (is_counting or is_named_key) else 1
+    """The first column, unless that is the index that pandas and R write, or cannot hold keys."""
+    firsts = [first for _, (cell,) in islice(table.rows([1]), 100) if (first := spell(cell).strip())]
+    named = [at for at, name in enumerate(table.columns, 1) if _KEY_NAME.search(loosely(name))]
+    if len(table.columns) > 2 and _is_index_name(table.columns[0]) and all(map(str.isdecimal, firsts)):
+        return 2 if firsts[:2] in (["0"], ["1"], ["0", "1"], ["1", "2"]) or 2 in named else 1
+    return named[0] if named and any(map(_NO_KEY.fullmatch, firsts)) else 1
 
 
 def _unzipped_size(file: Source, limits: Limits) -> int:

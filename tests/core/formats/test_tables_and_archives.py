@@ -34,10 +34,11 @@ def zipped(**members):
         ("v.csv", ",word,price,d0,d1,d2\n0,007,9.5,0.5,2,-1\n1,red oak,3,0.25,1,3\n"),
         ("v.csv", 'id,embedding\n007,"[0.5, 2, -1]"\nred oak,"[0.25, 1, 3]"\n'),
         ("v.csv", '007,"[0.5,2,-1]"\nred oak,[0.25 1.   3.  ]\n'),
+        ("v.csv", "V3;V2;V1;word\n-1,000;2,000;0,500; 007\n3,000;1,000;0,250;red oak\n"),
         ("v.jsonl", '{"id": "007", "vector": [0.5, 2, -1]}\n{"id": "red oak", "vector": [0.25, 1.0, 3]}\n'),
         ("v.xlsx", workbook([["key", "V1", "V2", "V3"], *([key, *vector] for key, vector in ROWS.items())])),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_tables_of_vectors(read, format, name, data):
     assert rows_of(read(format, data, name=name)) == ROWS

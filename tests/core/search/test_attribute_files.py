@@ -89,6 +89,26 @@ def test_workbooks_and_archives_give_what_the_csv_does(tmp_path):
     assert read(tmp_path / "a.zip") == expected
 
 
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ("01/02/2024", "31/03/2024 14:30"),
+        ("2/1/24", "3/31/24 2:30 PM"),
+        ("01.02.2024", "31.03.2024 14:30:00"),
+        ("2024/02/01", "2024/03/31 14:30"),
+        ("1-Feb-24", "31 March 2024 14:30"),
+        ("2024-02-01", "2024-03-31T14:30:00"),
+    ],
+)
+def test_dates_become_iso_whatever_their_spelling(tmp_path, dates):
+    found = read(tmp_path / "a.csv", "sku,added\na,{}\nb,{}\nc,\n".format(*dates))
+    assert [fields["added"] for fields in found.values()] == ["2024-02-01", "2024-03-31T14:30:00", None]
+
+
+def test_the_order_of_json_fields_does_not_make_a_price_the_key(tmp_path):
+    assert read(tmp_path / "a.jsonl", '{"price": 9.5, "sku": "a"}\n') == {"a": {"price": 9.5}}
+
+
 def test_a_list_saved_in_a_cell_is_a_list(tmp_path):
     content = "sku,tags\na,\"['new', 'red']\"\nb,[]\nc,\n"
     assert read(tmp_path / "a.csv", content) == {"a": {"tags": ["new", "red"]}, "b": {"tags": []}, "c": {"tags": None}}
@@ -99,10 +119,11 @@ def test_a_list_saved_in_a_cell_is_a_list(tmp_path):
     [
         ("ean,cost\n5.01235E+12,3\n", "rounded"),
         ("river,3\nday,4\n", "no header"),
+        ("sku,added\na,01/02/2024\n", "month.*01/02/2024.*text_columns"),
         ("sku;cost\na;1.234\nb;2\n", "1.234"),
         (f"sku,note\na,{'x' * 2000}\n", "'a'.*'note'"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_refusals_name_the_cause(tmp_path, content, message):
     with pytest.raises(Invalid, match=message):
