@@ -65,7 +65,7 @@ class GateFailed(JobFailed):
 
 
 class JobWarning(UserWarning):
-    """Something about a job or a promotion that succeeded: rows were dropped, or callers lose an ability."""
+    """A doubt about work that succeeded: its data looks misread, or a promotion has cost callers something."""
 
 
 _BY_STATUS: dict[int, type[EmbedloomError]] = {

@@ -299,9 +299,11 @@ class ModelCalls:
     async def import_attributes(self, /, table: Source, *, replace: bool = False, **options: Any) -> AttributesImported:
         """Upload a table with a row for each key, and merge it. `options` are `key`, `columns`, `text_columns`…"""
         sent = await uploads.upload_all(self._connection, {"dataset": table}, replace, self._progress)
-        body = given(dataset=sent["dataset"].name, **options)
+        body = given(dataset=sent["dataset"].name, sha256=sent["dataset"].sha256, **options)
         reply = await self._connection.send("POST", "models", self.name, "attributes", body=body, repeatable=True)
-        return AttributesImported(reply)
+        imported = AttributesImported(reply)
+        jobs.warn(imported.warnings)
+        return imported
 
 
 def _neighbors_query(query: Any) -> Json:

@@ -44,7 +44,7 @@ def _on_the_wire(fields: Json) -> dict[str, Any]:
         if name in _KEY_LISTS:
             sent[name] = wire.as_keys(value)
         elif name in ("a", "b", "c"):
-            sent[name] = wire.as_keys(value) if _is_several(value) else str(value)
+            sent[name] = wire.as_keys(value) if _is_several(value) else wire.as_text(value)
         elif name == "vector" and not isinstance(value, str):
             sent[name] = wire.encode_vector(value)
     return sent

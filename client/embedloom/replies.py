@@ -347,7 +347,21 @@ class AttributesImported(Reply):
     changed: int
     rows: int
     rows_without_key: int
+    rows_repeating_key: int
+    repeated_key: str | None
+    keys_in_live: int | None
     columns: dict[str, str]
+    read_as: dict[str, Any]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Signs that the wrong column was taken for the keys."""
+        found = []
+        if self.keys_in_live == 0:
+            found.append("The live version has none of the table's keys. Is `key` the right column?")
+        if self.rows_repeating_key:
+            found.append(f"{self.rows_repeating_key:,} rows repeat a key, such as {self.repeated_key!r}.")
+        return found
 
 
 class Export(Reply):

@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeAlias
 
 from embedloom.errors import Invalid
 from embedloom.replies import Dataset
+from embedloom.wire import as_text
 
 ON_SERVER = "dataset:"
 
@@ -136,13 +137,17 @@ def _files_under(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 def _json_line(line: Any) -> str:
     if isinstance(line, Mapping):
-        return json.dumps(dict(line), ensure_ascii=False, default=str)
+        return json.dumps(dict(line), ensure_ascii=False, default=_as_cell)
     if isinstance(line, str):  # as tokens it would be letters
         return json.dumps(line, ensure_ascii=False)
     if isinstance(line, bytes) or not isinstance(line, Iterable):
         message = f"A line is a list of tokens or a dict of columns, and this is {line!r:.100}."
         raise Invalid("unusable_file", message)
-    return json.dumps([None if token is None else str(token) for token in line], ensure_ascii=False)
+    return json.dumps(list(map(as_text, line)), ensure_ascii=False)
+
+
+def _as_cell(value: Any) -> object:
+    return value.tolist() if hasattr(value, "tolist") else as_text(value)  # NumPy's values; dates and decimals
 
 
 def _write_frame(frame: Any, path: Path) -> None:

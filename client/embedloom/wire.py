@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 Json: TypeAlias = Mapping[str, Any]
 Floats: TypeAlias = "NDArray[np.float32]"
 
+_EMPTY_CELLS = ("None", "nan", "<NA>", "NaT")
+
 
 def given(**fields: Any) -> dict[str, Any]:
     """The fields that are not None. The server chooses the others."""
@@ -55,8 +57,17 @@ def as_keys(keys: object) -> list[Any]:
 def _as_key(key: object) -> object:
     if isinstance(key, tuple):
         key, weight = key
-        return {"key": str(key), "weight": weight}
-    return key if isinstance(key, Mapping) else str(key)
+        return {"key": as_text(key), "weight": weight}
+    return key if isinstance(key, Mapping) else as_text(key)
+
+
+def as_text(value: object) -> str:
+    """A key, a token or a text. A data frame's empty cell is the empty text, and never a word such as `nan`."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Iterable):
+        raise Invalid("invalid_request", f"A key or a token is a string or a number, and this is {value!r:.100}.")
+    return "" if (text := str(value)) in _EMPTY_CELLS else text
 
 
 def encode_vector(vector: "ArrayLike") -> str:

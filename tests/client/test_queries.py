@@ -96,3 +96,8 @@ def test_a_field_that_the_client_does_not_know_is_kept():
     with answering(b"HTTP/1.1 200 OK\r\n\r\n" + json.dumps(reply).encode()) as url, embedloom.Client(url) as client:
         hits = client.model("m").neighbors("elm")
     assert (dict(hits), hits[0].novel, hits.newer, hits.json) == ({"oak": 0.5}, 1, 2, reply)
+
+
+def test_an_empty_cell_is_not_a_word(client):
+    model = client.import_vectors("client-cells", b"nan 1 0\nnone 0 1\n", format="text")
+    assert model.embed(["nan", np.nan, None], missing="zero").tolist() == [[1, 0], [0, 0], [0, 0]]

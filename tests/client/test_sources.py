@@ -68,9 +68,21 @@ def test_a_folder_and_other_sources_are_one_corpus(client):
         (io.BytesIO(b"oak elm\n"), "BytesIO cannot be a dataset"),
         ({"text": ["oak"]}, "dict cannot be a dataset"),
         ([1, 2], "a list of tokens"),
+        ([[["oak", "elm"]]], "a string or a number"),
+        ([[b"oak"]], "a string or a number"),
         (None, "datasets"),
     ],
 )
 def test_what_is_no_corpus_is_refused(client, data, says):
     with pytest.raises(embedloom.Invalid, match=says):
         client.train("client-refused", data)
+
+
+def test_attributes_under_the_wrong_column_are_warned_of(client):
+    model = client.import_vectors("client-catalog", b"oak 1 0\nelm 0 1\n", format="text")
+    rows = [{"kind": "tree", "name": "oak"}, {"kind": "tree", "name": "elm"}]
+    assert model.import_attributes(rows, key="name").warnings == []
+    assert model.neighbors("oak", include="kind")[0].attributes == {"kind": "tree"}
+    with pytest.warns(embedloom.JobWarning, match="none of the table's keys|repeat a key") as warned:
+        model.import_attributes(rows, key="kind")
+    assert len(warned) == 2

@@ -39,7 +39,7 @@ def report(client: Client, job: Job, as_json: bool) -> None:
     show_warnings(job.warnings)
 
     if job.status in ("failed", "cancelled"):
-        note(f"Error: {explained(job.error)}" if job.error else f"Job {job.id} was cancelled.")
+        note(f"Error: {explained(job.error, job.kind)}" if job.error else f"Job {job.id} was cancelled.")
         raise typer.Exit(Exit.FAILED)
     for reason in job.unscored:
         note(f"Error: {reason}")

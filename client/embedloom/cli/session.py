@@ -27,6 +27,7 @@ _IN_OUR_TERMS = {
     "dataset_exists": "--replace",
     "file_exists": "--output",
 }
+_READER_FIELDS = {"train": "reader.", "import": ""}  # where a job's body has the fields that say how to read a file
 
 
 class Exit(IntEnum):
@@ -41,19 +42,20 @@ class Exit(IntEnum):
 _EXITS = [(Unauthorized | Forbidden, Exit.ACCESS), (NotFound, Exit.NOT_FOUND), (Unavailable, Exit.UNAVAILABLE)]
 
 
-def explained(error: Mapping[str, Any]) -> str:
+def explained(error: Mapping[str, Any], job_kind: str = "") -> str:
     """An error's message, and its advice as a command would follow it."""
-    fix = error["details"].get("reader")
-    hint = (
-        shlex.join(_as_settings("reader", fix)) if fix and isinstance(fix, dict) else _IN_OUR_TERMS.get(error["code"])
-    )
+    hint = _IN_OUR_TERMS.get(error["code"])
+    if (fix := error["details"].get("reader")) and job_kind in _READER_FIELDS:
+        hint = shlex.join(_as_settings(_READER_FIELDS[job_kind], fix))
     return f"{error['message']} On the command line: {hint}" if hint else str(error["message"])
 
 
-def _as_settings(name: str, value: object) -> list[str]:
-    if isinstance(value, dict):
-        return [word for field, inner in value.items() for word in _as_settings(f"{name}.{field}", inner)]
-    return ["--set", f"{name}={json.dumps(value, ensure_ascii=False)}"]
+def _as_settings(prefix: str, fields: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            yield from _as_settings(f"{prefix}{name}.", value)
+        else:
+            yield from ("--set", f"{prefix}{name}={json.dumps(value, ensure_ascii=False)}")
 
 
 def mistake(message: str) -> Invalid:

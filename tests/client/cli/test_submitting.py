@@ -132,3 +132,21 @@ def test_a_slip_gets_a_message(embedloom, words, exits, says):
     result = embedloom("train", *words, "--model", "cli-slips", "--json", exits=exits)
     assert says in result.err
     assert says in result.json["error"]["message"]
+
+
+def test_a_folder_is_read_as_its_options_say_and_dropped_rows_are_warned_of(embedloom):
+    rows = [f"{order}\t{'' if order % 2 else item}" for order in range(40) for item in ("oak", "elm")]
+    write("cli-log/january.dat", "\n".join(rows))
+    write("cli-log/notes.md", "not a log")
+    layout = ("--files", "*.dat", "--table", "csv", "--delimiter", r"\t", "--header", "false", "--quote", "")
+    ended = embedloom("train", "cli-log", "--model", "cli-log", *layout, "--group", "1", "--item", "2", "--json")
+    assert ended.json["result"]["size"] == 2
+    (notice, *_) = ended.json["result"]["notices"]
+    assert f"Warning: {notice}" in ended.err
+
+
+def test_advice_on_reading_works_when_followed(embedloom):
+    log = write("cli-log.txt", "\n".join(f"{order}::{item}" for order in range(20) for item in ("oak", "elm")))
+    words = ("train", log, "--model", "cli-advised")
+    advice = shlex.split(embedloom(*words, exits=1).err.split("On the command line: ")[1])
+    assert "It has 2 keys" in embedloom(*words, *advice, "--group", "1", "--item", "2").out
