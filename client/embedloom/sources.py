@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from io import IOBase
 from itertools import chain
+from math import isnan
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, Protocol, TypeAlias
@@ -137,7 +138,8 @@ def _files_under(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 def _json_line(line: Any) -> str:
     if isinstance(line, Mapping):
-        return json.dumps(dict(line), ensure_ascii=False, default=_as_cell)
+        cells = {name: None if isinstance(cell, float) and isnan(cell) else cell for name, cell in line.items()}
+        return json.dumps(cells, ensure_ascii=False, default=_as_cell)
     if isinstance(line, str):  # as tokens it would be letters
         return json.dumps(line, ensure_ascii=False)
     if isinstance(line, bytes) or not isinstance(line, Iterable):
