@@ -117,6 +117,19 @@ def as_numbers(cells: "pa.Array") -> Doubles:
     return np.where(np.isfinite(found), found, np.nan)
 
 
+def are_whole_floats(cells: "pa.Array") -> bool:
+    """Whether all are like 17850.0, as a data frame writes a column of whole numbers that has gaps."""
+    import pyarrow.compute as pc
+
+    return not pc.match_substring_regex(cells, r"^-?\d+\.0$").false_count
+
+
+def without_point_zero(cells: "pa.Array") -> "pa.Array":
+    import pyarrow.compute as pc
+
+    return pc.if_else(pc.ends_with(cells, ".0"), pc.utf8_slice_codeunits(cells, 0, -2), cells)
+
+
 def check_ids(cells: "pa.Array", column: str, dataset: str) -> None:
     """Refuse ids that have lost their last digits, since different ids then look the same."""
     import pyarrow.compute as pc

@@ -213,6 +213,8 @@ def decode(source: Source, page: Page) -> str:
 
 def _row_too_long(source: Source, line: int, longest: int) -> TooLarge:
     message = f"The row at line {line:,} of {source.name} is over {longest:,} bytes long. Put each row on its own line."
+    if longest < LONGEST_ROW:
+        message += f" A train job reads rows of up to {LONGEST_ROW:,} bytes."
     return TooLarge("line_too_long", message, dataset=source.name, line=line, limit=longest)
 
 

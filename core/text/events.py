@@ -40,6 +40,7 @@ def read_events(
     """In the file's order, at least one in a batch. Where the item is a list, each of its entries counts as a row."""
     roles, where = events.roles, events.where or {}
     names = [table.column(column) for column in events.columns]
+    are_floats: dict[str, bool] = {}  # by role, as the first events show
     for batch in table.batches(events.columns, advance):
         lines, arrays = _one_item_a_row(batch, names, len(roles), table)
         texts = dict(zip(roles, map(cells.trimmed, arrays), strict=False))
@@ -54,9 +55,9 @@ def read_events(
         reasons |= {f"rows_without_{role}": missing[role] for role in roles}
         weights = None
         if "weight" in roles:
-            weights = cells.as_numbers(texts["weight"])
+            weights = _numbers(texts["weight"], table)
             unreadable = ~(np.abs(weights) < 1e38) & ~np.logical_or.reduce(list(reasons.values()))
-            _refuse_any(unreadable, texts["weight"], lines, names[len(roles) - 1], table, "a weight is a number")
+            _refuse_any(unreadable, texts["weight"], lines, names[len(roles) - 1], table, "a weight is a plain number")
             reasons["rows_without_weight"] = ~(weights > 1e-38)
 
         kept = np.ones(len(lines), np.bool_)
@@ -70,6 +71,10 @@ def read_events(
             texts = {role: text.filter(kept) for role, text in texts.items()}
         for role, name in zip(("item", "group"), names, strict=False):
             cells.check_ids(texts[role], name, table.source.name)
+            if role not in are_floats:
+                are_floats[role] = cells.are_whole_floats(texts[role])
+            if are_floats[role]:
+                texts[role] = cells.without_point_zero(texts[role])
         times = clock.read(texts["time"], lines[kept]) if "time" in roles else {}
         yield EventBatch(
             texts["item"], texts["group"], times, None if weights is None else weights[kept].astype(np.float32)
@@ -109,12 +114,14 @@ def _meeting(array: "pa.Array", condition: Any, rows: Mask, lines: Longs, name: 
     import pyarrow as pa
 
     if pa.types.is_list(array.type):
-        values = (_typed(cells.trimmed(entries.values or pa.array([], pa.string())), condition) for entries in array)
+        values = (
+            _typed(cells.trimmed(entries.values or pa.array([], pa.string())), condition, table) for entries in array
+        )
         return _matching([[value for entry in entries for value in entry or ()] for entries in values], name, condition)
     coded = cells.trimmed(array).dictionary_encode()
-    distinct, codes = _typed(coded.dictionary, condition), coded.indices.to_numpy()
+    distinct, codes = _typed(coded.dictionary, condition, table), coded.indices.to_numpy()
     unreadable = np.array([value is None for value in distinct], np.bool_)[codes] & rows
-    _refuse_any(unreadable, array, lines, name, table, "`where` compares it with a number, or with true or false")
+    _refuse_any(unreadable, array, lines, name, table, "`where` compares it with a plain number, or with true or false")
     return _matching([value or [] for value in distinct], name, condition).take(codes)
 
 
@@ -123,17 +130,29 @@ def _matching(values: list[list[Any]], name: str, condition: Any) -> Mask:
     return attributes.matching({name: condition})
 
 
-def _typed(texts: "pa.Array", condition: Any) -> list[list[Any] | None]:
+def _typed(texts: "pa.Array", condition: Any, table: Table) -> list[list[Any] | None]:
     """For each cell, its value in each type that the condition has. Empty if it is missing, None if it has none."""
     given = condition.model_dump(exclude_none=True).values() if isinstance(condition, Condition) else [condition]
     kinds = {type(operand) for entry in given for operand in (entry if isinstance(entry, list) else [entry])} or {str}
     typed: list[list[Any] | None] = []
-    for text, number in zip(texts.to_pylist(), cells.as_numbers(texts).tolist(), strict=True):
+    for text, number in zip(texts.to_pylist(), _numbers(texts, table).tolist(), strict=True):
         values: list[Any] = [text] if str in kinds and text else []
         values += [number] if kinds & {int, float} and number == number else []
         values += [_BOOLEANS[text.lower()]] if bool in kinds and text.lower() in _BOOLEANS else []
         typed.append(values if values or text in MISSING else None)
     return typed
+
+
+def _numbers(texts: "pa.Array", table: Table) -> Doubles:
+    """NaN for what is not surely a number. Files with semicolons often come from where 1.200 is 1200."""
+    import pyarrow.compute as pc
+
+    numbers = cells.as_numbers(texts)
+    if table.layout.delimiter == ";":
+        grouped = pc.match_substring_regex(texts, r"^[+-]?[1-9]\d?\d?\.\d{3}$")
+        if grouped.true_count == pc.match_substring(texts, ".").true_count:
+            numbers[grouped.to_numpy(zero_copy_only=False)] = np.nan
+    return numbers
 
 
 def _equals(texts: "pa.Array", text: str) -> Mask:

@@ -22,7 +22,7 @@ from core.source import Source
 from core.text.preview import Preview, preview
 from core.text.reader import Reader
 
-_MOST_MEMORY = 120 << 20  # beside the libraries' code, which processes share
+_MOST_MEMORY = 100 << 20  # beside the libraries' code, which processes share
 _MOST_CPU_SECONDS = 20
 _MOST_SECONDS = 120
 _MOST_DISK = 1 << 31  # for one temporary file

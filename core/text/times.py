@@ -109,7 +109,7 @@ class Clock:
         self.order = orders[0]
         if self._ranges and any(_is_number(time) for time in (self._events.since, self._events.until) if time):
             message = f"The times of {self._dataset} are dates. Give since and until as dates too, such as 2011-11-01."
-            raise Invalid("wrong_time_bound", message, dataset=self._dataset)
+            raise Invalid("ambiguous_time", message, dataset=self._dataset)
         for pair in combinations(orders, 2):
             if pair in self._differences:
                 line, time = self._differences[pair]

@@ -209,3 +209,14 @@ def test_a_giant_group_is_noticed_and_can_be_left_out(tmp_path):
 def test_joined_exports_repeat_their_header(tmp_path):
     corpus = encoded(tmp_path, {"a.csv": "user,item\na,oak\n" * 2}, events={"group": "user", "item": "item"})
     assert (lines_of(corpus), corpus.tally["rows_repeating_header"]) == ([["oak", "oak"]], 1)
+
+
+def test_whole_numbers_saved_as_floats_are_the_same_ids(tmp_path):
+    files = {"a.csv": "user,item\n1,7\n2,2.0\n", "b.csv": "user,item\n1.0,7.0\n,8.0\n"}
+    assert lines_of(encoded(tmp_path, files, events={"group": "user", "item": "item"})) == [["7", "7"], ["2.0"]]
+
+
+@pytest.mark.parametrize("weight", ["1.200", "1,200"])
+def test_a_weight_that_may_be_in_thousands_is_refused(tmp_path, weight):
+    with pytest.raises(Invalid, match=f"Line 2 .*{weight}"):
+        encoded(tmp_path, {"a.csv": f"user;item;n\n1;7;{weight}"}, events={"group": 1, "item": 2, "weight": "n"})

@@ -125,6 +125,8 @@ def test_markup_is_suggested_and_then_dropped(tmp_path):
     files = case("wiki-doc.txt")
     assert previewed(tmp_path, files).reader == {"markup": "html"}
     assert '"markup": "html"' in encoded(tmp_path, files).notices[0]
+    corpus = encoded(tmp_path, files, markup="html")
+    assert (lines_of(corpus), corpus.notices) == ([["the", "river", "the", "sea"]], [])
 
 
 def test_every_part_of_a_compressed_file_is_read(tmp_path):
