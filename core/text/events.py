@@ -122,7 +122,7 @@ def _meeting(array: "pa.Array", condition: Any, rows: Mask, lines: Longs, name: 
     distinct, codes = _typed(coded.dictionary, condition, table), coded.indices.to_numpy()
     unreadable = np.array([value is None for value in distinct], np.bool_)[codes] & rows
     _refuse_any(unreadable, array, lines, name, table, "`where` compares it with a plain number, or with true or false")
-    return _matching([value or [] for value in distinct], name, condition).take(codes)
+    return _matching([value or [] for value in distinct], name, condition)[np.asarray(codes, np.intp)]
 
 
 def _matching(values: list[list[Any]], name: str, condition: Any) -> Mask:
