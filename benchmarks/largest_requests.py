@@ -132,7 +132,7 @@ def faults(meter: Meter, case: Case, cost: Cost) -> list[str]:
 def run(service: Service, cases: list[Case], busy: bool) -> int:
     """Prints a line for each case, and returns how many failed."""
     meter, costs, failed = Meter(service, busy), [], 0
-    print(f"{'status':>6} {'MB sent':>8} {'extra MB':>8} {'wait ms':>7} {'CPU s':>6} {'ns/byte':>7}  request")
+    print("status  MB sent extra MB peak MB wait ms  CPU s ns/byte  request")
     for case in cases:
         try:
             costs.append(cost := meter.measure(case))
@@ -142,8 +142,8 @@ def run(service: Service, cases: list[Case], busy: bool) -> int:
         failed += bool(found)
         per_byte = f"{1e9 * cost.cpu_seconds / cost.sent_bytes:.0f}" if cost.sent_bytes > 10**6 else ""
         print(
-            f"{cost.status:6} {cost.sent_bytes / 1e6:8.2f} {cost.extra_mb:8.0f} {cost.wait_ms:7.0f} "
-            f"{cost.cpu_seconds:6.2f} {per_byte:>7}  {case.route}: {case.label}",
+            f"{cost.status:6} {cost.sent_bytes / 1e6:8.2f} {cost.extra_mb:8.0f} {cost.peak_mb:7.0f} "
+            f"{cost.wait_ms:7.0f} {cost.cpu_seconds:6.2f} {per_byte:>7}  {case.route}: {case.label}",
             *(f"FAILS: {fault}" for fault in found),
             flush=True,
         )

@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 from app.middleware import json_parsing
 from app.middleware.access import Caller, caller
 from core.errors import EmbedloomError, Invalid, TooLarge
+from core.limits import release_freed_memory
 from store.settings import Settings
 
 _JSON_TYPE = re.compile(r"application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
@@ -49,16 +50,6 @@ def body_of(request: Request) -> Any:
     return request.scope["body"]
 
 
-class ValidatedRequest(Request):
-    """Gives FastAPI the body that has been validated already, where it would read and parse the bytes."""
-
-    async def body(self) -> bytes:
-        return b"" if body_of(self) is None else b"{}"  # FastAPI only looks at whether there is one
-
-    async def json(self) -> Any:
-        return body_of(self)
-
-
 class BodyReader:
     """Reads the JSON bodies of one process."""
 
@@ -69,7 +60,9 @@ class BodyReader:
         self._released = asyncio.Event()
 
     @asynccontextmanager
-    async def reading(self, request: Request, validate: Callable[[Any], Any]) -> AsyncIterator[None]:
+    async def reading(
+        self, request: Request, validate: Callable[[Any], Any], *, quick_to_validate: bool = True
+    ) -> AsyncIterator[None]:
         """Within the block, `body_of` has the request's body."""
         with SpooledTemporaryFile(_SMALL_BYTES * 8, dir=str(self._settings.data_dir)) as file:
             async for chunk in limited_stream(request, self._settings.max_json_bytes, "EMBEDLOOM_MAX_JSON_BYTES"):
@@ -79,7 +72,10 @@ class BodyReader:
                 message = "The body was not sent as JSON. Use `curl --json`, or set Content-Type: application/json."
                 raise Invalid("not_json", message)
             if size <= _SMALL_BYTES:
-                request.scope["body"] = validate(self._parse(file) if size else None)
+                parsed = self._parse(file) if size else None
+                request.scope["body"] = (
+                    validate(parsed) if quick_to_validate else await asyncio.to_thread(validate, parsed)
+                )
                 yield
                 return
             async with self._turn(min(size, _LARGE_BYTES)):
@@ -91,6 +87,8 @@ class BodyReader:
                         yield
                     finally:
                         del request.scope["body"]  # Uvicorn keeps the scope for as long as the connection idles
+                        if size >= _LARGE_BYTES:
+                            self._threads.submit(release_freed_memory)
 
     def _load(self, request: Request, file: IO[bytes], validate: Callable[[Any], Any]) -> None:
         """Leaves the body, or its refusal, in the scope. A refusal's traceback would keep all that was parsed alive."""

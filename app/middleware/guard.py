@@ -1,14 +1,18 @@
 """What runs between finding a /v1 route and its handler: the check of access, and then the reading of its JSON body."""
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Request
+from fastapi.dependencies.utils import get_dependant
 from fastapi.routing import APIRoute, request_response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.middleware.access import authorize, scope_needed
-from app.middleware.bodies import BodyReader, ValidatedRequest
+from app.middleware.bodies import BodyReader, body_of
 from app.middleware.validation import body_validator
 from store.settings import Settings
 
@@ -37,16 +41,25 @@ def _authorized(route: APIRoute, app: ASGIApp) -> ASGIApp:
 def _with_body(route: APIRoute, reader: BodyReader) -> ASGIApp:
     assert route.body_field
     validate = body_validator(route.body_field.field_info)
-    handler = route.get_route_handler()
-
-    async def handle(request: Request) -> Response:
-        return await handler(ValidatedRequest(request.scope, request.receive))
-
-    # A route class of our own takes the body from the scope. FastAPI's has to be handed it.
-    app = request_response(handle) if type(route) is APIRoute else route.app
+    is_query = scope_needed(route) == "query"
+    app = _taking_body_from_scope(route) if type(route) is APIRoute else route.app  # our own classes do so already
 
     async def run(scope: Scope, receive: Receive, send: Send) -> None:
-        async with reader.reading(Request(scope, receive), validate):
+        async with reader.reading(Request(scope, receive), validate, quick_to_validate=is_query):
             await app(scope, receive, send)
 
     return run
+
+
+def _taking_body_from_scope(route: APIRoute) -> ASGIApp:
+    """FastAPI's handler, with the body as a dependency, so that it neither reads nor validates it a second time."""
+
+    async def body(request: Request) -> Any:
+        return body_of(request)
+
+    (parameter,) = route.dependant.body_params
+    bodiless = copy(route)  # the route itself keeps its body, for the OpenAPI document
+    bodiless.body_field = None
+    dependencies = [*route.dependant.dependencies, get_dependant(path=route.path, call=body, name=parameter.name)]
+    bodiless.dependant = replace(route.dependant, body_params=[], dependencies=dependencies)
+    return request_response(bodiless.get_route_handler())

@@ -22,7 +22,7 @@ JSON = {"content-type": "application/json"}
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"negative": 0}}', "params.negative"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"sample": NaN}}', "params.sample"),
         (JSON, b'{"model": "a", "datasets": ["a"], "params": {"x_max": 5}}', "x_max does not apply"),
-        (JSON, b'{"model": "a", "datasets": ["a"], "reader": {"column": "\\ud800"}}', "surrogate"),
+        (JSON, b'{"model": "a", "datasets": ["a"], "reader": {"column": "\\ud800"}}', "unicode"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

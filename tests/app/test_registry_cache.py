@@ -2,21 +2,10 @@ import asyncio
 import random
 from contextlib import suppress
 
-from sqlalchemy import insert, update
-
 from app.state.registry_cache import RegistryCache
+from benchmarks.registry_cache import add_versions
 from core.errors import EmbedloomError
-from store import aliases, attributes, cleanup, keys, registry, tables
-
-
-def add_versions(connection, name, count):
-    counted = update(tables.models).filter_by(name=name).values(last_version=tables.models.c.last_version + count)
-    if (last := connection.scalar(counted.returning(tables.models.c.last_version))) is None:
-        connection.execute(insert(tables.models).values(name=name, last_version=(last := count), attributes_revision=0))
-    common = {"model": name, "blob": "", "checksum": "", "manifest": {}, "scores": []}
-    rows = [common | {"number": n, "job_id": f"{name}{n}", "created_at": n} for n in range(last - count + 1, last + 1)]
-    connection.execute(insert(tables.versions), rows)
-    registry.announce(connection, name)
+from store import aliases, attributes, cleanup, keys, registry
 
 
 def change(connection, rng, name):
