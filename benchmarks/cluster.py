@@ -24,7 +24,7 @@ from core.source import Source
 from core.text.encoding import encode
 from core.text.reader import Reader
 from core.training.train import train
-from worker.cluster import Round, rounds_an_epoch, train_on_cluster
+from worker.cluster import Round, rounds_in_epoch, train_on_cluster
 from worker.cluster_shard import Reading
 
 _SETTINGS = {
@@ -77,7 +77,7 @@ def project(rounds: list[Round], model: Embedding, tokens: int, task_seconds: fl
     print("| machines | rounds | compute s | merge s | network s | scheduling s | in all s | speed-up |")
     print("|---" * 8 + f"|\n| 1 | | {alone:.0f} | | | | {alone:.0f} | 1.0 |")
     for machines in 4, 8, 16, 32:
-        count = epochs * rounds_an_epoch(params, machines)
+        count = sum(rounds_in_epoch(epoch, epochs, machines) for epoch in range(epochs))
         draws = draws_a_token * _TOKENS * epochs / count
         traffic = _KEYS * row_bytes * (share_changed(_KEYS, draws / machines) + share_changed(_KEYS, draws))
         seconds = [

@@ -27,10 +27,13 @@ from worker.cluster_hosts import Hosts, connected
 from worker.cluster_shard import Reading, RoundStats, Shard
 
 _MEMORY_SHARE = 0.7  # of a Dask worker's limit; it pauses at 0.8
+_ROUNDS_A_SHARD, _MOST_ROUNDS = 16, 400  # in a run
 
 
 @dataclass(frozen=True)
 class Round:
+    """What one round cost."""
+
     stats: list[RoundStats]
     merged_bytes: int
     """What each machine received."""
@@ -62,13 +65,15 @@ def train_on_cluster(
         return train(corpus, params, reading.limits, scratch, report, base, checkpoints, make_trainer)
 
 
-def rounds_an_epoch(params: ResolvedParams, shards: int) -> int:
-    """Shards drift apart between merges, and more shards drift further."""
-    return max(2, ceil(max(30, 2.5 * shards) / params.epochs))
+def rounds_in_epoch(epoch: int, epochs: int, shards: int) -> int:
+    """Shards drift apart between merges: further if there are more of them, and faster while the rate is high."""
+    in_all = min(_MOST_ROUNDS, _ROUNDS_A_SHARD * shards)
+    share = (1 - epoch / epochs) ** 3 - (1 - (epoch + 1) / epochs) ** 3  # in proportion to the rate squared
+    return 1 + ceil(in_all * share)
 
 
 class Sharded:
-    """The job keeps a copy of the model as of the last round, from which any shard can be rebuilt."""
+    """A trainer that runs on all shards. It keeps the model as of the last round, to rebuild any shard from."""
 
     def __init__(
         self,
@@ -101,7 +106,7 @@ class Sharded:
         return trainer_for(params).memory_needed(vocabulary, params)
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
-        rounds = rounds_an_epoch(self._task.params, len(self._hosts.places))
+        rounds = rounds_in_epoch(int(start), self._task.params.epochs, len(self._hosts.places))
         stats: list[RoundStats] = []
         for number, span in enumerate(pairwise(np.linspace(start, stop, rounds + 1).tolist())):
             tick(number / rounds)

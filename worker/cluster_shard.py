@@ -155,7 +155,7 @@ class Shard:
 
     def merge(self, *shards: Changes) -> Changes:
         started = time.process_time()
-        merged = merging.merge(shards)
+        merged = merging.merge(shards, self._base)
         self._charge(started)
         return merged
 

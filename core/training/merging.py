@@ -1,7 +1,10 @@
 """What shards changed in one round, and how their changes become one.
 
-A row's changes dᵢ are summed, and the sum is scaled by min(1, Σ‖dᵢ‖² / ‖Σdᵢ‖²). Shards that learnt different things
+A row's changes dᵢ are summed, and the sum is scaled by min(1, c · Σ‖dᵢ‖² / ‖Σdᵢ‖²). Shards that learnt different things
 have orthogonal changes, which all count in full; shards that learnt the same thing have theirs averaged.
+
+Every example pulls an input row along the mean output vector, and an output row along the mean input vector. All
+shards agree about that direction, so it is scaled apart, with c = 1; together with the rest, it would hold them back.
 """
 
 from collections.abc import Sequence
@@ -17,9 +20,13 @@ from core.compiled import inlined, kernel
 Halves = NDArray[np.uint16]
 """bfloat16, the upper half of a float32: its range, at half the bytes."""
 
+_OVERSTEP = 1.3  # c for the rest: an agreed change is stretched by so much, which is stable below 2
+_PARTNERS = {"input": "output", "output": "input"}
+_SAMPLED_ROWS = 3000
+
 
 class Change(NamedTuple):
-    """To one matrix."""
+    """The rows of one matrix that changed, and by how much."""
 
     rows: Ids
     deltas: Halves
@@ -44,8 +51,9 @@ def changes_since(base: State, state: State, part: int, parts: int) -> Changes:
     return changes
 
 
-def merge(shards: Sequence[Changes]) -> Changes:
-    return {name: _merge([changes[name] for changes in shards]) for name in shards[0]}
+def merge(shards: Sequence[Changes], base: State) -> Changes:
+    """One change to `base` from those of all shards."""
+    return {name: _merge([changes[name] for changes in shards], _common_direction(base, name)) for name in shards[0]}
 
 
 def apply(changes: Changes, base: State, state: State) -> None:
@@ -63,13 +71,21 @@ def _spaced(matrix: Floats) -> Spaced:
     return as_strided(matrix, ((len(matrix) - 1) * pitch + matrix.shape[1],), (4,)), pitch
 
 
-def _merge(changes: list[Change]) -> Change:
+def _common_direction(base: State, name: str) -> Floats:
+    """Of unit length, or zero for a matrix that has none."""
+    if name not in _PARTNERS:
+        return np.zeros(base[name].shape[1], np.float32)
+    mean = base[_PARTNERS[name]][:_SAMPLED_ROWS].mean(axis=0)
+    return np.asarray(mean / (np.linalg.norm(mean) or 1), np.float32)
+
+
+def _merge(changes: list[Change], direction: Floats) -> Change:
     rows = np.flatnonzero(np.bincount(np.concatenate([change.rows for change in changes]))).astype(np.int32)
-    sums, squares = np.zeros((len(rows), changes[0].deltas.shape[1]), np.float32), np.zeros(len(rows), np.float32)
+    sums, squares = np.zeros((len(rows), len(direction)), np.float32), np.zeros((len(rows), 2), np.float32)
     for change in changes:
-        _accumulate(np.searchsorted(rows, change.rows), change.deltas, sums, squares)
+        _accumulate(np.searchsorted(rows, change.rows), change.deltas, direction, sums, squares)
     deltas = np.empty(sums.shape, np.uint16)
-    _scale(sums, squares, deltas)
+    _scale(sums, squares, direction, deltas)
     return Change(rows, deltas)
 
 
@@ -87,25 +103,35 @@ def _subtract(matrix: Spaced, base: Spaced, rows: Ids, deltas: Halves) -> int:
 
 
 @kernel
-def _accumulate(places: Longs, deltas: Halves, sums: Floats, squares: Floats) -> None:
+def _accumulate(places: Longs, deltas: Halves, direction: Floats, sums: Floats, squares: Floats) -> None:
+    """`squares` is (rows, 2): Σ‖dᵢ‖² along `direction`, and across it."""
     for r, place in enumerate(places):
-        square = np.float32(0)
+        square = along = np.float32(0)
         for k in range(deltas.shape[1]):
             delta = _whole(deltas[r, k])
             sums[place, k] += delta
             square += delta * delta
-        squares[place] += square
+            along += delta * direction[k]
+        squares[place, 0] += along * along
+        squares[place, 1] += square - along * along
 
 
 @kernel
-def _scale(sums: Floats, squares: Floats, deltas: Halves) -> None:
+def _scale(sums: Floats, squares: Floats, direction: Floats, deltas: Halves) -> None:
     for r in range(len(sums)):
-        square = np.float32(0)
+        square = along = np.float32(0)
         for k in range(sums.shape[1]):
             square += sums[r, k] * sums[r, k]
-        scale = squares[r] / square if square > squares[r] else np.float32(1)
+            along += sums[r, k] * direction[k]
+        scale_along = _at_most_one(squares[r, 0], along * along)
+        scale_across = _at_most_one(np.float32(_OVERSTEP) * squares[r, 1], square - along * along)
         for k in range(sums.shape[1]):
-            deltas[r, k] = _halved(scale * sums[r, k])
+            deltas[r, k] = _halved(scale_across * sums[r, k] + (scale_along - scale_across) * along * direction[k])
+
+
+@inlined
+def _at_most_one(numerator: np.float32, denominator: np.float32) -> np.float32:
+    return numerator / denominator if denominator > numerator > 0 else np.float32(1)
 
 
 @kernel

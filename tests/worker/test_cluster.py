@@ -40,7 +40,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def few_rounds(monkeypatch):
-    monkeypatch.setattr("worker.cluster.rounds_an_epoch", lambda params, shards: 2)
+    monkeypatch.setattr("worker.cluster.rounds_in_epoch", lambda epoch, epochs, shards: 2)
 
 
 def reading_of(lines, folder, reader=None):
