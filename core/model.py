@@ -1,6 +1,6 @@
 """The model object: an embedding that answers queries. Routes, evaluations, exports and diffs all ask it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import chain
@@ -206,7 +206,7 @@ class Model:
             error.message += f" Close spellings: {', '.join(repr(key[:SHOWN]) for key in close)}."
 
     def pooler(
-        self, weighting: Weighting = "mean", own: Mapping[str, float] | None = None, default: float | None = None
+        self, weighting: Weighting = "mean", own: dict[str, float] | None = None, default: float | None = None
     ) -> Pooler:
         """For a batch of texts. A token's weight is its `own`, or else the `default`, or else by the `weighting`."""
         if default is None:

@@ -6,6 +6,7 @@ from core.embedding import Embedding
 from core.evaluation.base import Inputs
 from core.evaluation.comparison import pack
 from core.evaluation.tasks import EvaluationTask, Score
+from core.evaluation.testsets import TestSetReader
 from core.model import Model
 
 
@@ -14,7 +15,9 @@ def evaluate(task: EvaluationTask, embedding: Embedding, inputs: Inputs) -> Scor
     task = task.resolved(embedding)
     answers = task.answer(Model.of(embedding), inputs)
     known = answers.covered.any()
-    identity = [task.model_dump_json(), *(inputs.source(name).sha256 for name in task.dataset_names())]
+    # Without a test set's default reader, so that the fingerprint is that of scores stored before tasks had one.
+    asked = task.model_dump_json(exclude={"reader"} if getattr(task, "reader", None) == TestSetReader() else None)
+    identity = [asked, *(inputs.source(name).sha256 for name in task.dataset_names())]
     return Score(
         kind=task.kind,
         dataset=task.dataset,

@@ -1,5 +1,6 @@
 """A text's vector: the weighted mean of its tokens' vectors."""
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
@@ -64,11 +65,11 @@ class Pooled(NamedTuple):
 class Pooler:
     """Turns the texts of one batch into vectors, looking each distinct token up once."""
 
-    def __init__(self, embedding: Embedding, weights: Callable[[], Floats], own: Mapping[str, float] | None) -> None:
+    def __init__(self, embedding: Embedding, weights: Callable[[], Floats], own: dict[str, float] | None) -> None:
         """`weights` gives an array as `key_weights` does, if a text needs it. `own` overrides it for some tokens."""
         self._embedding = embedding
         self._weights = weights
-        self._own = _respelt(embedding, own) if own else {}
+        self._own = ChainMap(own, _respelt(embedding, own)) if own else None
         self._seen: dict[str, tuple[int, float]] = {}
 
     def check(self) -> None:
@@ -106,7 +107,7 @@ class Pooler:
         stop_if_abandoned()
         row = -1 if (found := self._embedding.row(token)) is None else found
         weight: float = self._weights().item(row)
-        if self._own:
+        if self._own is not None:
             weight = self._own.get(token, weight if row < 0 else self._own.get(self._embedding.keys[row], weight))
         if len(self._seen) >= _REMEMBERED_TOKENS:
             self._seen.clear()
@@ -115,11 +116,12 @@ class Pooler:
 
 
 def _respelt(embedding: Embedding, weights: Mapping[str, float]) -> dict[str, float]:
-    """A caller's weights under the spellings that the tokenizer gives too. One that is so spelt already comes first."""
+    """Those of a caller's weights whose tokens the tokenizer spells otherwise, under its spellings."""
     respelt = {}
     for token, weight in weights.items():
         stop_if_abandoned()
         row = embedding.row(token)
-        respelt[next(embedding.tokenizer.spellings(token), token) if row is None else embedding.keys[row]] = weight
-    respelt.update(weights)
+        spelling = next(embedding.tokenizer.spellings(token), token) if row is None else embedding.keys[row]
+        if spelling != token:
+            respelt[spelling] = weight
     return respelt
