@@ -46,6 +46,8 @@ def test_neon_trains_as_this_machine_does(tmp_path):
     print(arm, here, sep="\n")
 
     assert arm["machine"] == ["aarch64", 4, 32]
-    for name in METHODS:
-        assert arm[name]["purity"] > 0.97
-        assert arm[name]["losses"] == pytest.approx(here[name]["losses"], rel=0.02)
+    assert all(arm[name]["purity"] > 0.97 for name in METHODS)
+    for name in ("skipgram", "cbow"):
+        assert arm[name]["losses"] == pytest.approx(here[name]["losses"], rel=1e-4)
+    # GloVe steps as many cells at once as a register has lanes, so it takes another path to the same place.
+    assert arm["glove"]["losses"][-1] == pytest.approx(here["glove"]["losses"][-1], rel=0.05)
