@@ -1,15 +1,17 @@
 """CSV and TSV. PyArrow parses the pages that are regular; the `csv` module takes the others, and names faults."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.arrays import Longs
 from core.errors import Invalid
 from core.tables import streams
 from core.tables.grid import HEAD_ROWS, Grid, Rows, row_with_names, width_of
@@ -68,11 +70,11 @@ class CsvTable(Grid):
         sample = "".join(head)[:_SAMPLE_CHARACTERS]
         sniffed = sniff_delimiter(sample[: sample.rfind("\n") + 1] or sample)
         # The sniffer prefers a comma, which beside tabs or semicolons is more often in a number or a text.
-        if even := even_delimiter(head, ("\t", ";", "::")):
+        if even := _even_delimiter(head, ("\t", ";", "::")):
             return even
         if sniffed and _is_split(self._sample(head, sniffed)):
             return sniffed
-        return even_delimiter(head, (" ",) if len(wanted) > 1 else ()) or ""
+        return _even_delimiter(head, (" ",) if len(wanted) > 1 else ()) or ""
 
     def _settle_quote(self, page: Page) -> None:
         """Spreadsheets quote the cells of a TSV, and most programs do not. The first page with a quote tells."""
@@ -88,13 +90,21 @@ class CsvTable(Grid):
                 self._sniffed(quote="")
 
     def _swallows_rows(self, utf8: bytes) -> bool:
-        """Whether quotes would join lines though each line is a whole row."""
-        lines = [line for line in streams.lines_of(Page(1, utf8)) if line.strip()]
-        delimiter = self.layout.delimiter
-        if not delimiter or not even_delimiter(lines[1:], [delimiter], share=1):
+        """Whether quotes would join lines of which each is a whole row."""
+        if not (delimiter := self.layout.delimiter):
             return False
-        joined = len(lines) - len(self._sample(lines, delimiter, None))
-        return joined > (delimiter in _ALWAYS_QUOTED)  # two lines of a text may each have one comma
+        fewest = 2
+        if delimiter in _ALWAYS_QUOTED:  # common in text too, so the whole page must be even
+            counts = (line.count(delimiter.encode()) for line in islice(io.BytesIO(utf8), 1, None) if line.strip())
+            if any(count != before for before, count in pairwise(counts)):
+                return False
+            fewest = 3
+        lines, done = streams.lines_of(Page(1, utf8)), 0
+        for row in (reader := self._reader(lines, delimiter, strict=False)):
+            joined, done = [line for line in lines[done : reader.line_num] if line.strip()], reader.line_num
+            if len(joined) >= fewest and all(line.count(delimiter) >= max(1, len(row) - 1) for line in joined):
+                return True
+        return False
 
     def _is_well_quoted(self, utf8: bytes) -> bool:
         """Whether every quote opens a cell, ends one, or is doubled within one: PyArrow does not check."""
@@ -180,23 +190,29 @@ class CsvTable(Grid):
                 ),
             )
 
+        def line_ends(table: pa.Table) -> Longs:
+            return np.add.reduce(
+                [pc.count_substring(cells, "\n").to_numpy() for cells in table.columns], dtype=np.int64
+            )  # type: ignore[no-any-return]
+
         try:
             table = parse(chosen)
         except pa.ArrowInvalid:
             return None
         lines = page.line + np.arange(len(table))
-        if quote and len(table) < streams.count_lines(page.utf8):
-            inner = sum(pc.count_substring(cells, "\n").to_numpy() for cells in parse(names).columns)
+        if quote and (within_cells := streams.count_lines(page.utf8) - len(table)):
+            if (inner := line_ends(table)).sum() < within_cells:  # the others are in columns that were not chosen
+                inner = line_ends(parse(names))
             lines += np.cumsum(inner) - inner
             if not self._quote_is_set and self._swallows_rows(page.utf8):
                 cause = "it joins lines that are whole rows; if that is meant, set `quote` to it"
                 raise self._stray_quote(int(lines[np.argmax(inner)]), cause)
         return self._restored(Batch(lines, [table[names[at]].combine_chunks() for at in places]))
 
-    def _sample(self, lines: list[str], delimiter: str, most: int | None = HEAD_ROWS) -> Rows:
+    def _sample(self, lines: list[str], delimiter: str) -> Rows:
         rows: Rows = []
         with suppress(csv.Error):
-            rows.extend(islice(self._reader(lines, delimiter, strict=False), most))
+            rows.extend(islice(self._reader(lines, delimiter, strict=False), HEAD_ROWS))
         return rows
 
     def _reader(self, lines: Iterable[str], delimiter: str | None, strict: bool) -> "Reader":
@@ -246,12 +262,12 @@ class CsvTable(Grid):
         return Invalid("malformed_table", message, dataset=self.source.name, line=line, reader={"quote": ""})
 
 
-def even_delimiter(lines: list[str], delimiters: Sequence[str], share: float = 0.9) -> str | None:
-    """The first of these that this share of the lines hold equally often."""
+def _even_delimiter(lines: list[str], delimiters: Sequence[str]) -> str | None:
+    """The first of these that nine lines in ten hold equally often."""
     lines = [line.strip(" \n") for line in lines if line.strip()]
     for delimiter in delimiters if lines else ():
         ((count, holders),) = Counter(line.count(delimiter) for line in lines).most_common(1)
-        if count and holders >= share * len(lines):
+        if count and holders >= 0.9 * len(lines):
             return delimiter
     return None
 

@@ -12,5 +12,5 @@ def connect(**config: Any) -> "DuckDBPyConnection":
 
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     db = duckdb.connect(config={"threads": 1} | config | offline)
-    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return db

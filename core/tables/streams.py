@@ -23,12 +23,12 @@ Advance = Callable[[int], None]
 PAGE_BYTES = 1 << 20
 LONGEST_ROW = 1 << 27  # bytes, where a row has to be held whole
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"%PDF-": "a PDF",
+    b"PAR1\x15": 'Parquet, which is read if `table` is "parquet"',
     b"{\\rtf": "an RTF document",
-    OLD_OFFICE: "an Office document",
+    b"\xd0\xcf\x11\xe0": "an Office document",
     ZIP: "an archive or an Office document",
     (b"7z\xbc\xaf", b"Rar!\x1a"): "an archive other than zip or tar",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF89a"): "an image",

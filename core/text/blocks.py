@@ -11,7 +11,7 @@ from core.errors import Invalid, TooLarge
 from core.limits import Limits
 from core.source import Source
 from core.tables import cells, streams
-from core.tables.opening import is_table, kind_of_content, open_table
+from core.tables.opening import is_table, open_table
 from core.tables.streams import Advance, Page
 from core.tables.table import Table
 from core.text.account import Account
@@ -120,9 +120,6 @@ def _text_blocks(
     def size(read: int) -> int:  # small at first, so that a small file still occupies several threads
         return min(max(BLOCK_BYTES, read // 3), BLOCK_BYTES * _LARGEST_BLOCK)
 
-    if kind_of_content(streams.first_bytes(file, limits)) == "parquet":
-        message = f'{file.name} is Parquet, not text. Set the reader\'s `table` to "parquet".'
-        raise Invalid("not_prose", message, dataset=file.name, reader={"table": "parquet"})
     account.add_layout({"encoding": reader.encoding, "table": "text"})
     for number, page in enumerate(_recut(streams.chunks(file, limits, reader.encoding, size, advance))):
         if number == 0 and reader.table != "text":

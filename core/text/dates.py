@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo
 
@@ -16,6 +16,7 @@ from core.tables import duck
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from duckdb import DuckDBPyConnection
 
 Order = Literal["day first", "month first", "year first"]
 ORDERS: tuple[Order, ...] = ("day first", "month first", "year first")
@@ -56,7 +57,7 @@ def read_pattern(times: "pa.Array", pattern: str) -> Doubles:
     if "%Z" in pattern:
         for after in pc.struct_field(pc.extract_regex(times, _PARTS), "after").drop_null().unique().to_pylist():
             _zone_and_rest(after)
-    with duck.connect() as db:
+    with _database().cursor() as db:
         db.register("times", pa.table({"time": times}))
         try:
             found = db.sql("SELECT epoch(try_strptime(time, ?)) FROM times", params=[pattern]).to_arrow_table()
@@ -122,6 +123,12 @@ def pattern_of(time: str, order: Order) -> str:
         return first + numbers[2] + second + numbers[4] + third
 
     return _THREE_NUMBERS.sub(date, head + clock + tail, count=1)
+
+
+@cache
+def _database() -> "DuckDBPyConnection":
+    """Opening one takes longer than reading a batch."""
+    return duck.connect()
 
 
 def _zone_and_rest(after: str) -> tuple[float | str, str]:

@@ -9,7 +9,6 @@ from pydantic import Field, field_validator, model_validator
 from core.schema import Schema
 from core.search.attributes import Where
 from core.tables.layout import Column, Layout
-from core.tables.layout import Encoding as Encoding
 
 
 def as_number(time: str) -> float:

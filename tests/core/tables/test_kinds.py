@@ -140,3 +140,10 @@ def test_a_workbook_has_titles_formats_and_sheets(tmp_path):
     with pytest.raises(Invalid, match=r"'Notes', 'Log'.*`sheet`"):
         opened(tmp_path, "a.xlsx", file.getvalue())
     assert opened(tmp_path, "a.xlsx", file.getvalue(), sheet="log").columns == ["sku", "at"]
+
+
+def test_a_tsv_tells_bare_quotes_from_a_cell_of_several_lines(tmp_path):
+    bare = 'Plays\nof May\na\tb\tc\n1\t"intro\t5\n2\tmix 12"\t6\n3\n'
+    assert [cell for _, (cell,) in opened(tmp_path, "a.tsv", bare, "ab").rows("b")] == ['"intro', 'mix 12"', ""]
+    quoted = "a\tb\tc\n" + '1\t"oak\nelm"\t5\n' * 3
+    assert [cell for _, (cell,) in opened(tmp_path, "a.tsv", quoted, "ab").rows("b")] == ["oak\nelm"] * 3
