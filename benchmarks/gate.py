@@ -94,12 +94,12 @@ class Data:
         files = {"English": "corpora/wiki-17m.txt.xz", "Chinese": "corpora/zhwiki-raw.txt.xz"}
         lines = self._text(files.pop(language), tokens, skip)
         (other,) = files.values()
-        headings = [line[:8] for line in lines]
+        headings = [line[:8] for line in lines]  # stand-ins for a column of titles
         return Case(f"{language} Wikipedia", lines, headings, self._text(other, tokens))
 
     def abstracts(self, name: str) -> Case:
         texts = [self._tokenize(json.loads(line)["text"]) for line in self._lines(f"text/{name}-docs.jsonl")]
-        titles = [text[:12] for text in texts]
+        titles = [text[:12] for text in texts]  # each begins with its title
         return Case(name, texts, titles, self._text("corpora/zhwiki-raw.txt.xz", sum(map(len, texts))))
 
     def sessions(self, name: str, other: str, count: int | None = None) -> Case:

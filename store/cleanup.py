@@ -25,9 +25,9 @@ def needs(connection: Connection, model: Model) -> dict[int, str]:
 
 def _needed_by_jobs(connection: Connection, model: Model) -> dict[int, str]:
     return {
-        pinned.number: f"the job {job.id}"
-        for job in jobs.active(connection)
-        for pinned in job.pins.versions.values()
+        pinned.number: f"the job {job_id}"
+        for job_id, pins in jobs.active_pins(connection).items()
+        for pinned in pins.versions.values()
         if pinned.model == model.name
     }
 
@@ -46,10 +46,10 @@ def delete_version(connection: Connection, version: VersionRef) -> list[VersionR
 def delete_model(connection: Connection, model: Model) -> list[VersionRef]:
     for number, need in _needed_by_jobs(connection, model).items():
         raise Conflict("version_in_use", f"{model.name}@{number} is needed by {need}. Cancel it, or let it end.")
-    for job in jobs.active(connection):
-        if job.pins.target_model == model.name:
-            message = f"The job {job.id} would bring {model.name} back with a new version. Cancel it, or let it end."
-            raise Conflict("version_in_use", message, job=job.id)
+    for job_id, pins in jobs.active_pins(connection).items():
+        if pins.target_model == model.name:
+            message = f"The job {job_id} would bring {model.name} back with a new version. Cancel it, or let it end."
+            raise Conflict("version_in_use", message, job=job_id)
     return _delete(connection, model, model.versions)
 
 
@@ -85,8 +85,8 @@ def in_use(connection: Connection) -> dict[str, Dataset | VersionRef]:
 
 def _pinned(connection: Connection) -> list[Dataset | VersionRef]:
     pinned: list[Dataset | VersionRef] = []
-    for job in jobs.active(connection):
-        pinned += [*job.pins.datasets.values(), *job.pins.versions.values()]
+    for pins in jobs.active_pins(connection).values():
+        pinned += [*pins.datasets.values(), *pins.versions.values()]
     return pinned
 
 
@@ -117,7 +117,7 @@ def sweep(store: Store) -> list[str]:
         unused = written_at.keys() - in_use(connection).keys()
         ended = jobs.ended_among(connection, {maker(blob) for blob in unused})
         # A child's checkpoint is for its parent to read.
-        ended -= {child.id for job in jobs.active(connection) for child in jobs.children(connection, job.id)}
+        ended -= jobs.children_of_active(connection)
     old = {blob for blob in unused if written_at[blob] < time.time() - GRACE_SECONDS}.union(expired)
     orphans = [blob for blob in unused if maker(blob) in ended or (maker(blob) == UPLOAD and blob in old)]
     for blob in orphans:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, func, insert, select, update
 
 from core.errors import Conflict, Invalid, NotFound, TooLarge
 from core.progress import Progress
@@ -23,6 +23,8 @@ from store.tables import jobs
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
 
+_MOST_BODY_BYTES = 8 * 2**20  # a job shows its request in every reply
+_PAGE_BYTES = 4 * 2**20
 _VALUES_PER_STATEMENT = 10_000  # SQLite binds at most 32,766 values, and PostgreSQL 65,535
 
 
@@ -47,6 +49,8 @@ class Pins(BaseModel):
 
 
 class JobRecord(BaseModel):
+    """A row of the table `jobs`."""
+
     position: int
     id: str
     kind: str
@@ -112,16 +116,19 @@ def enqueue(connection: Connection, request: JobRequest, pins: Pins, **columns: 
 
 def _body(request: JobRequest) -> dict[str, Any]:
     try:
-        return dict(json.loads(request.model_dump_json(by_alias=True, exclude_unset=True)))
+        text = request.model_dump_json(by_alias=True, exclude_unset=True)
     except PydanticSerializationError:
         raise Invalid("invalid_request", "The body has half of a surrogate pair. Send valid Unicode.") from None
+    if len(text.encode()) > _MOST_BODY_BYTES:
+        message = f"A job's body is limited to {_MOST_BODY_BYTES >> 20} MiB. Name fewer keys, datasets or settings."
+        raise TooLarge("job_too_large", message, limit=_MOST_BODY_BYTES)
+    return dict(json.loads(text))
 
 
-def where(
-    connection: Connection, *conditions: ColumnElement[bool], newest_first: bool = False, limit: int | None = None
-) -> list[JobRecord]:
-    query = select(jobs).where(*conditions).order_by(jobs.c.position.desc() if newest_first else jobs.c.position)
-    return [JobRecord(**row) for row in connection.execute(query.limit(limit)).mappings()]
+def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[JobRecord]:
+    """Oldest first."""
+    query = select(jobs).where(*conditions).order_by(jobs.c.position)
+    return [JobRecord(**row) for row in connection.execute(query).mappings()]
 
 
 def get(connection: Connection, job_id: str) -> JobRecord:
@@ -130,12 +137,36 @@ def get(connection: Connection, job_id: str) -> JobRecord:
     raise NotFound("unknown_job", f"There is no job {job_id!r}. GET /v1/jobs lists those that exist.", job=job_id)
 
 
-def active(connection: Connection) -> list[JobRecord]:
-    return where(connection, jobs.c.status.in_(ACTIVE))
+def active_pins(connection: Connection) -> dict[str, Pins]:
+    """By the id of each queued or running job. Their requests, which may be large, are not read."""
+    rows = connection.execute(select(jobs.c.id, jobs.c.pins).where(jobs.c.status.in_(ACTIVE)))
+    return {job_id: Pins.model_validate(pins) for job_id, pins in rows}
+
+
+def page(connection: Connection, *conditions: ColumnElement[bool], limit: int) -> tuple[list[JobRecord], bool]:
+    """The newest `limit` jobs, or fewer if they are large, and whether there are more."""
+    size = func.length(cast(jobs.c.request, Text)) + func.coalesce(func.length(cast(jobs.c.result, Text)), 0)
+    newest = select(jobs.c.position, size).where(*conditions).order_by(jobs.c.position.desc()).limit(limit + 1)
+    positions: list[int] = []
+    total, more = 0, False
+    with connection.execute(newest) as rows:
+        for position, length in rows:
+            total += length
+            if more := len(positions) == limit or (bool(positions) and total > _PAGE_BYTES):
+                break
+            positions.append(position)
+    return where(connection, jobs.c.position.in_(positions))[::-1], more
 
 
 def children(connection: Connection, job_id: str) -> list[JobRecord]:
     return where(connection, jobs.c.parent_id == job_id)
+
+
+def children_of_active(connection: Connection) -> set[str]:
+    """The ids of the jobs whose parent has not ended."""
+    parent = jobs.alias("parent")
+    query = select(jobs.c.id).join(parent, parent.c.id == jobs.c.parent_id).where(parent.c.status.in_(ACTIVE))
+    return set(connection.scalars(query))
 
 
 def count_trials(connection: Connection, sweep_id: str) -> None:

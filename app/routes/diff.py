@@ -33,7 +33,7 @@ class DiffCall(Schema):
     """Answer in `moved` for these keys alone, however rare they are and however little they moved."""
     compare: int | None = Field(None, ge=1, le=100_000)
     """How many of the most frequent shared keys have their neighbours compared. By default `neighbor_overlap` is of
-    2,000, and `moved` is from 10,000."""
+    2,000, and `moved` is from 20,000."""
     k: int = Field(NEIGHBORS, ge=1, le=50)
     """Neighbours of each."""
     limit: int = Field(LISTED_KEYS, ge=0, le=10_000)

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, field_validator
 from app.errors import Error, documented
 from app.middleware.access import without_quoted_data
 from app.routes.dependencies import STRICT_QUERY, StoreDep
-from app.routes.pages import Limit, NumberCursor, Page, page_of
+from app.routes.pages import Limit, NumberCursor, Page
 from core.errors import Conflict, NotFound, TooLarge, Unavailable
 from core.progress import Progress
 from store import jobs, tables
@@ -99,14 +99,14 @@ def list_jobs(
     cursor: NumberCursor = None,
     limit: Limit = 100,
 ) -> Page[Job]:
-    """Newest first."""
+    """Newest first. A page of large jobs ends early."""
     wanted = {"status": status, "kind": kind, "parent_id": parent_id}
     conditions = [tables.jobs.c[column] == value for column, value in wanted.items() if value is not None]
     if cursor is not None:
         conditions.append(tables.jobs.c.position < cursor)
     with store.database.connect() as connection:
-        found = jobs.where(connection, *conditions, newest_first=True, limit=limit + 1)
-    return page_of(found, limit, Job.model_validate, lambda job: job.position)
+        found, more = jobs.page(connection, *conditions, limit=limit)
+    return Page(data=[Job.model_validate(job) for job in found], next=str(found[-1].position) if more else None)
 
 
 async def _current(id: JobPath, request: Request) -> jobs.JobRecord:

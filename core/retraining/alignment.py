@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from core.arrays import Floats, Longs
 from core.embedding import Embedding
-from core.retraining.matching import SharedKeys
+from core.retraining.matching import SharedKeys, in_blocks
 from core.search.scan import Mask, nearest, unit
 
 _MOST_ANCHORS = 20_000
@@ -43,7 +43,9 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     if embedding.dim != onto.dim:
         reason = f"This version has dim {embedding.dim} and the other has {onto.dim}."
         return embedding, Alignment(aligned=False, reason=reason)
-    old_rows, new_rows = SharedKeys(onto, embedding).most_frequent(_MOST_ANCHORS)
+    shared = SharedKeys(onto, embedding)
+    old_rows = shared.most_frequent(_MOST_ANCHORS)
+    new_rows = shared.to_new[old_rows]
     # It takes `dim` keys to fix a rotation, but a vocabulary that small does not fill its space either.
     needed = max(_FEWEST_ANCHORS, min(embedding.dim, len(embedding) // 2, len(onto) // 2))
     if len(old_rows) < needed:
@@ -74,16 +76,17 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
 
 def mean_cosine(shared: SharedKeys) -> float | None:
     """`Alignment.cosine`, for any two versions as they stand. None if their dims differ or they share no key."""
-    old_rows, new_rows = shared.most_frequent(_MOST_ANCHORS)
-    if shared.old.dim != shared.new.dim or not len(old_rows):
+    old, new, rows = shared.old, shared.new, shared.most_frequent(_MOST_ANCHORS)
+    if old.dim != new.dim or not len(rows):
         return None
-    if (held_out := _held_out(len(old_rows), shared.new.dim)).any():
-        old_rows, new_rows = old_rows[held_out], new_rows[held_out]
-    return float(np.vecdot(unit(shared.old.vectors[old_rows]), unit(shared.new.vectors[new_rows])).mean())
+    if (held_out := _held_out(len(rows), new.dim)).any():
+        rows = rows[held_out]
+    cosines = [np.vecdot(unit(old.vectors[some]), unit(new.vectors[shared.to_new[some]])) for some in in_blocks(rows)]
+    return float(np.concatenate(cosines).mean())
 
 
 def _held_out(anchors: int, dim: int) -> Mask:
-    """None if there are so few that the rest would not fix the rotation."""
+    """Every tenth anchor, unless there are so few that the rest would not fix the rotation."""
     mask: Mask = np.arange(anchors) % _HOLD_OUT_EVERY == _HOLD_OUT_EVERY // 2
     return mask & (anchors >= 2 * dim)
 

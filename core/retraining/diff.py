@@ -1,29 +1,31 @@
 """What changed between two versions. Nothing here depends on whether they are aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from core.arrays import Doubles, Floats, Longs
-from core.errors import Invalid
+from core.errors import Invalid, NotFound
 from core.model import Model
-from core.retraining.matching import SharedKeys
+from core.retraining.matching import SharedKeys, in_blocks
 from core.search.scan import Hits, Mask, unit
 from core.vocabulary import Keys
 
 COMPARED_KEYS = 2000
-SEARCHED_KEYS = 10_000
+SEARCHED_KEYS = 20_000
 NEIGHBORS = 10
 LISTED_KEYS = 20
 
 _BAND = 500  # keys of like frequency, which together say what shift is usual
 _SHIFT_NEIGHBORS = 50  # ten are too few to average out chance
 _LENGTH_POWER = 0.75  # a word that keeps to a few topics has a long vector, and shifts more from sample to sample
-_SIGNIFICANT = 4.0  # about the greatest z-score that 10,000 unchanged keys reach
+_SIGNIFICANT = 4.0  # about the greatest z-score that 20,000 unchanged keys reach
 _ENOUGH_NEIGHBORS = 200
 _ROUNDING = 1e-5
-_LEAST_SPREAD = 1e-3  # between near copies of one version, no shift of this size is news
+_NORMAL_UPPER_DECILE = 1.2816  # standard deviations above the median
+_LEAST_DEVIATION = 1e-3  # between near copies of one version, no shift of this size is news
 _BLOCK = 64  # keys whose neighbours' vectors are in memory at once
 
 
@@ -68,7 +70,8 @@ class Diff(_Documented):
 class Neighborhoods:
     """The nearest neighbours of some shared keys, in each of two versions."""
 
-    def __init__(self, old: Model, new: Model, shared: SharedKeys, old_rows: Longs, new_rows: Longs, k: int) -> None:
+    def __init__(self, old: Model, new: Model, shared: SharedKeys, old_rows: Longs, k: int) -> None:
+        new_rows = shared.to_new[old_rows]
         self._shared, self._old_rows, self._new_rows = shared, old_rows, new_rows
         self.before, self.after = old.neighbors_of_rows(old_rows, k), new.neighbors_of_rows(new_rows, k)
 
@@ -120,76 +123,84 @@ def diff(
 ) -> Diff:
     """`moved` holds `keys` or, without any, the `limit` that moved most."""
     shared = SharedKeys(old.embedding, new.embedding)
-    old_rows, new_rows = shared.most_frequent(len(old.embedding))  # a key's place in these is its rank
-    compared = np.arange(min(len(old_rows), compare or COMPARED_KEYS))
+    compared = shared.most_frequent(compare or COMPARED_KEYS)
+    overlaps = np.concatenate([Neighborhoods(old, new, shared, rows, k).overlaps(k) for rows in in_blocks(compared)])
     if keys:
-        candidates = np.unique([_rank_of(key, old, new, old_rows) for key in keys])
+        candidates = np.unique([_shared_row(key, old, new, shared) for key in keys])
     else:
-        candidates = np.arange(min(len(old_rows), compare or SEARCHED_KEYS) if limit else 0)
-
-    # Whole bands are measured, so that a key's figures do not depend on what else was asked.
-    bands = np.minimum(np.arange(len(old_rows)) // _BAND, max(0, len(old_rows) // _BAND - 1))
-    ranks = np.flatnonzero(np.isin(bands, bands[np.concatenate([compared, candidates])]))
-    found = Neighborhoods(old, new, shared, old_rows[ranks], new_rows[ranks], max(k, _SHIFT_NEIGHBORS))
-    overlaps, shifts = found.overlaps(k), found.shifts()
-    lengths = _lengths(shared.old.vectors[old_rows[ranks]], shared.new.vectors[new_rows[ranks]])
-    expected, z_scores = _against_band(shifts, bands[ranks], lengths**_LENGTH_POWER)
-
-    places = np.searchsorted(ranks, candidates)
-    places = places[np.argsort(-z_scores[places], kind="stable")]
-    moved = [
-        Move(
-            key=shared.old.keys[old_rows[ranks[place]]],
-            shift=float(shifts[place]),
-            expected_shift=float(expected[place]),
-            z_score=float(z_scores[place]),
-            significant=bool(z_scores[place] > _SIGNIFICANT),
-            overlap=float(overlaps[place]),
-            before=_names(shared.old.keys, found.before.rows[place, :k]),
-            after=_names(shared.new.keys, found.after.rows[place, :k]),
-        )
-        for place in (places if keys else places[shifts[places] > _ROUNDING][:limit])
-    ]
+        candidates = shared.most_frequent((compare or SEARCHED_KEYS) if limit else 0)
+    shifts = sorted(_shifts(old, new, shared, candidates), key=lambda shift: -shift.z_score)
+    listed = shifts if keys else [shift for shift in shifts if shift.shift > _ROUNDING][:limit]
     added, removed = np.flatnonzero(shared.to_old < 0), np.flatnonzero(shared.to_new < 0)
     return Diff(
         added=KeyList(count=len(added), keys=_names(shared.new.keys, added[:limit])),
         removed=KeyList(count=len(removed), keys=_names(shared.old.keys, removed[:limit])),
-        shared=len(shared.old) - len(removed),
+        shared=len(shared.ranked),
         vocabulary_overlap=shared.vocabulary_overlap,
         compared=len(compared),
-        neighbor_overlap=float(overlaps[compared].mean()) if len(compared) else None,
-        moved=moved,
+        neighbor_overlap=float(overlaps.mean()) if len(overlaps) else None,
+        moved=_moves(old, new, shared, listed, k),
     )
 
 
-def _rank_of(key: str, old: Model, new: Model, ranked_rows: Longs) -> int:
+def _shared_row(key: str, old: Model, new: Model, shared: SharedKeys) -> int:
+    """The old row of a key that both versions have."""
+    for side, model in (("from", old), ("to", new)):
+        if model.embedding.row(key) is None:
+            raise NotFound("unknown_key", f"The key {key[:100]!r} is not in the `{side}` version.", key=key[:100])
     row = old.row_of(key)
-    new.row_of(old.embedding.keys[row])
-    if not len(ranks := np.flatnonzero(ranked_rows == row)):
+    if shared.to_new[row] < 0 or not len(shared.with_vectors(np.array([row]))):
         message = f"{key[:100]!r} cannot be compared: in one version it has no vector, or another spelling."
         raise Invalid("key_not_shared", message, key=key[:100])
-    return int(ranks[0])
+    return row
 
 
-def _lengths(old: Floats, new: Floats) -> Floats:
-    """The geometric mean of each key's two vectors' lengths."""
-    lengths: Floats = np.sqrt(np.linalg.norm(old, axis=1) * np.linalg.norm(new, axis=1))
-    return lengths
+class _Shift(NamedTuple):
+    old_row: int
+    shift: float
+    expected: float
+    z_score: float
 
 
-def _against_band(shifts: Floats, bands: Longs, scales: Floats) -> tuple[Doubles, Doubles]:
-    """Each shift's expected value and z-score, from the quantiles of shift / scale in its band.
+def _shifts(old: Model, new: Model, shared: SharedKeys, old_rows: Longs) -> Iterator[_Shift]:
+    """Each key's shift, set against the quantiles of its whole band of frequency.
 
     Most keys keep their meaning, so their shifts are what another seed and another sample give at that frequency. The
     few true changes do not sway a quantile.
     """
-    expected, spread = np.empty((2, len(shifts)))
-    for band in np.unique(bands):
-        peers = bands == band
-        median, upper = np.quantile(shifts[peers] / scales[peers], [0.5, 0.9])
-        expected[peers] = median * scales[peers]
-        spread[peers] = (upper - median) / 1.2816 * scales[peers]  # 1.2816 is the 0.9 quantile of a normal
-    return expected, (shifts - expected) / np.maximum(spread, _LEAST_SPREAD)
+    wanted = np.zeros(len(shared.old), bool)
+    wanted[old_rows] = True
+    for band in in_blocks(shared.ranked, _BAND):
+        if not wanted[band].any():
+            continue
+        rows = shared.with_vectors(band)
+        shifts = Neighborhoods(old, new, shared, rows, _SHIFT_NEIGHBORS).shifts()
+        old_vectors, new_vectors = shared.old.vectors[rows], shared.new.vectors[shared.to_new[rows]]
+        scales = np.sqrt(np.linalg.norm(old_vectors, axis=1) * np.linalg.norm(new_vectors, axis=1)) ** _LENGTH_POWER
+        median, upper = np.quantile(shifts / scales, [0.5, 0.9])
+        expected, deviations = median * scales, (upper - median) / _NORMAL_UPPER_DECILE * scales
+        z_scores = (shifts - expected) / np.maximum(deviations, _LEAST_DEVIATION)
+        for place in np.flatnonzero(wanted[rows]):
+            yield _Shift(int(rows[place]), float(shifts[place]), float(expected[place]), float(z_scores[place]))
+
+
+def _moves(old: Model, new: Model, shared: SharedKeys, shifts: Sequence[_Shift], k: int) -> list[Move]:
+    found = Neighborhoods(old, new, shared, np.array([shift.old_row for shift in shifts], np.int64), k)
+    return [
+        Move(
+            key=shared.old.keys[shift.old_row],
+            shift=shift.shift,
+            expected_shift=shift.expected,
+            z_score=shift.z_score,
+            significant=shift.z_score > _SIGNIFICANT,
+            overlap=overlap,
+            before=_names(shared.old.keys, before),
+            after=_names(shared.new.keys, after),
+        )
+        for shift, overlap, before, after in zip(
+            shifts, found.overlaps(k).tolist(), found.before.rows, found.after.rows, strict=True
+        )
+    ]
 
 
 def _translated(rows: Longs, to_other: Longs) -> Longs:

@@ -32,13 +32,29 @@ class SharedKeys:
         """The share of the old keys that `new` has too."""
         return float(np.mean(self.to_new >= 0))
 
-    def most_frequent(self, limit: int) -> tuple[Longs, Longs]:
-        """The rows, in `old` and in `new`, of the shared keys that are most frequent in both, and so best trained."""
-        to_new = self.to_new
-        rows = np.flatnonzero(to_new >= 0)
-        rows = rows[np.argsort(np.maximum(rows, to_new[rows]), kind="stable")[:limit]]
-        rows = rows[self.old.vectors[rows].any(axis=1) & self.new.vectors[to_new[rows]].any(axis=1)]
-        return rows, to_new[rows]
+    @cached_property
+    def ranked(self) -> Longs:
+        """The old rows of the shared keys: first those that are most frequent in both versions, and so best trained."""
+        rows = np.flatnonzero(self.to_new >= 0)
+        return rows[np.argsort(np.maximum(rows, self.to_new[rows]), kind="stable")]
+
+    def with_vectors(self, old_rows: Longs) -> Longs:
+        """Those of these shared keys whose vector is not zero in either version."""
+        return np.concatenate(
+            [
+                rows[self.old.vectors[rows].any(axis=1) & self.new.vectors[self.to_new[rows]].any(axis=1)]
+                for rows in in_blocks(old_rows)
+            ]
+        )
+
+    def most_frequent(self, limit: int) -> Longs:
+        """The old rows of the first `limit` of `ranked`, less any without a vector."""
+        return self.with_vectors(self.ranked[:limit])
+
+
+def in_blocks(rows: Longs, size: int = 500) -> list[Longs]:
+    """At least one block, of at least `size` rows if there are that many. It bounds the vectors in memory at once."""
+    return np.array_split(rows, max(1, len(rows) // size))
 
 
 def matching_rows(keys: Keys, other: Keys) -> Longs:

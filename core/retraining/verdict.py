@@ -78,7 +78,7 @@ def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) 
         yield _check("min_data", subject, after / before, gate.min_data)
 
     if gate.min_neighbor_overlap != 0:
-        found = Neighborhoods(live, new, shared, *shared.most_frequent(COMPARED_KEYS), NEIGHBORS)
+        found = Neighborhoods(live, new, shared, shared.most_frequent(COMPARED_KEYS), NEIGHBORS)
         if gate.min_neighbor_overlap is None and shared.new.subwords:
             overlap = found.overlap_apart_from_spelling(NEIGHBORS, shared.new.subwords.settings.min_n)
         else:
@@ -91,7 +91,7 @@ def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) 
         why = "The versions share no key." if same_dim else f"dim goes from {shared.old.dim} to {shared.new.dim}."
         check = _check("min_alignment", "The mean cosine with live", mean_cosine(shared), gate.min_alignment, why)
         if not check.passed:
-            check.message += " Stored vectors would stop working: if callers store none, set min_alignment to 0."
+            check.message += " Stored vectors would stop working. See `align`, or set min_alignment to 0."
         yield check
 
     lost = [loss for loss in lost_features(shared) if loss.code not in gate.allow_loss]
