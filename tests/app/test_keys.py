@@ -139,7 +139,7 @@ def test_a_limited_key_learns_nothing_of_other_models(server):
 
 
 def test_a_job_s_error_quotes_a_dataset_only_to_a_key_that_may_write(server):
-    table = server.upload("headless.csv", "ann@example.com,12\nbob@example.com,13\n")
+    table = server.upload("headless.csv", "ann@example.com,tea\nbob@example.com,jam\n")
     job = server.run_job("train", model="headless", datasets=[table], reader={"column": "text"})
     for scope, quoted in (("write", True), ("read", False)):
         headers = bearer(new_key(server, scope))
