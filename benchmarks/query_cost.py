@@ -111,7 +111,10 @@ def main() -> None:
         print(f"| µs of CPU | this | {' | '.join(sys.argv[1:])} |")
         for name, case in _CASES.items():
             rounds = [[measure(server, case) for server in servers] for _ in range(1 + _ROUNDS)][1:]
-            print(f"| {name} | {' | '.join(f'{median(times) * 1e6:,.0f}' for times in zip(*rounds, strict=True))} |")
+            print(
+                f"| {name} | {' | '.join(f'{median(times) * 1e6:,.0f}' for times in zip(*rounds, strict=True))} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

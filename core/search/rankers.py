@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,7 @@ Options = TypeVar("Options", bound=RankingOptions)
 
 _CHUNK_LOAD = 1 << 17  # results, words, and vectors' numbers by the 16: all that a chunk of queries keeps in memory
 _BLOCK_TERMS = 256
+_BLOCK_RESULTS = 100
 
 
 class _Encoded(NamedTuple):
@@ -73,7 +74,7 @@ class Ranker(ABC, Generic[Query, Options]):
         load = 0
         for query in queries:
             stop_if_abandoned()
-            load += k * (1 + len(self.options.include))
+            load += k
             try:
                 chunk.append(encoded := self._encoded(query))
             except EmbedloomError as error:
@@ -126,10 +127,15 @@ class Ranker(ABC, Generic[Query, Options]):
         keys, include = self.embedding.keys, self.options.include
         rankings = []
         for query, rows, scores in zip(group, hits.rows.tolist(), hits.scores, strict=True):
+            stop_if_abandoned()
             found = rows if rows[-1] >= 0 else rows[: rows.index(-1)]
-            attributes = self.attributes.of_rows(found, include) if include else None
+            attributes = self._included(found) if include else None
             rankings.append(Ranking([keys[row] for row in found], scores[: len(found)], query.notes, attributes))
         return rankings
+
+    def _included(self, rows: list[int]) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(rows), _BLOCK_RESULTS):
+            yield from self.attributes.of_rows(rows[start : start + _BLOCK_RESULTS], self.options.include)
 
 
 @dataclass(eq=False)

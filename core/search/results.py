@@ -1,5 +1,6 @@
 """What a model answers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,8 +29,8 @@ class Ranking(NamedTuple):
     keys: list[str]
     scores: Floats
     notes: Notes
-    attributes: list[dict[str, Any]] | None = None
-    """With `include`, those of the attributes that each key has."""
+    attributes: Iterator[dict[str, Any]] | None = None
+    """With `include`, those of the attributes that each key has. They may be long, so they are read as needed."""
 
 
 class Cosine(NamedTuple):

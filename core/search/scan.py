@@ -123,6 +123,7 @@ def scan(
 
     hits = joined([best_for(slice(first, first + _BLOCK_QUERIES)) for first in range(0, count, _BLOCK_QUERIES)])
     for query, (rows, scores) in enumerate(zip(*hits, strict=True)) if repeatable else ():
+        stop_if_abandoned()
         rows[:] = found = np.sort(np.where(scores > -np.inf, rows, -1))
         scores[:] = -np.inf
         scores[found >= 0] = score(slice(query, query + 1), found[found >= 0])[0]

@@ -36,6 +36,7 @@ Rank = Callable[[Model, Sequence[Any], Any], Outcomes[Ranking]]
 router = query_router()
 
 _MOST_RESULTS = 1_000_000
+_SMALL_BATCH = 16  # queries, with a k of up to _QUICK_K
 _QUICK_K = 100
 _QUICK_SCAN = 2_000_000  # numbers
 
@@ -96,11 +97,12 @@ async def _batch(request: Request, ref: str, rank: Rank, queries: Sequence[Any],
     version = await version_of(request, ref, len(queries), attributes)
     _check_size(request, version, options.k, len(queries))
     data = rendering.batch(version, rank(version, queries, options), rendering.ranking)
-    return await reply(request, version, lambda: with_fields(_unknown_attributes(version, options), data))
+    large = len(queries) * max(options.k, _QUICK_K) > _SMALL_BATCH * _QUICK_K
+    return await reply(request, version, lambda: with_fields(_unknown_attributes(version, options), data), large=large)
 
 
 def _is_quick(version: Published, call: RankingCall) -> bool:
-    if not call.is_short or call.k > _QUICK_K:
+    if not call.is_short or call.k > _QUICK_K or call.include:
         return False
     if call.filtered and (call.where or not few(call.exclude + (call.among or ()))):
         return False

@@ -61,10 +61,12 @@ async def sharing_fairly() -> AsyncIterator[None]:
         yield
 
 
-async def reply(request: Request, version: Published, answer: Answer, quick: bool = False) -> Response:
-    """`quick` promises that the answer takes about a millisecond at most."""
+async def reply(
+    request: Request, version: Published, answer: Answer, quick: bool = False, large: bool = False
+) -> Response:
+    """`quick` promises an answer within about a millisecond. `large` warns of much work, as a long body does."""
     if not quick:
-        return _ReplyFromThreads(version, answer, _is_small(request))
+        return _ReplyFromThreads(version, answer, small=not large and _is_small(request))
     try:
         list(_write(_from(version, answer()), out := bytearray()))
         return Response(bytes(out), media_type=_JSON)
@@ -93,6 +95,7 @@ def _write(body: Fields | Listing, out: bytearray) -> Iterator[None]:
     out += to_json(body.fields | {body.name: []}).removesuffix(b"]}")
     comma = b""
     for entry in body.entries:
+        interruption.stop_if_abandoned()
         out += comma
         comma = b","
         if isinstance(entry, Listing):

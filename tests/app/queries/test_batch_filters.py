@@ -39,6 +39,11 @@ def test_each_query_has_its_own_filters_as_well_as_the_batchs(shop):
     assert [keys_of(entry) for entry in reply["data"]] == expected
 
 
+def test_a_single_call_may_exclude_as_many_keys_as_a_batch(shop):
+    excluded = [f"k{row}" for row in range(3, 1500)]
+    assert sorted(shop.keys("neighbors", key="k0", exclude=excluded)) == ["k1", "k2"]
+
+
 def test_a_mistaken_where_fails_only_its_own_query(shop):
     wheres = [{"size": 1}, {"size": True}, {"colour": "red"}]
     good, bad, unknown = shop.post(
@@ -56,4 +61,6 @@ def test_include_gives_the_attributes_that_each_result_has(shop):
     assert reply["unknown_attributes"] == ["colour"]
     (entry,) = shop.post("neighbors", queries=[{"key": "k1"}], include=["title"])["data"]
     assert entry["results"] == shop.get("neighbors", key="k1", include="title")["results"]
+    many = shop.get("neighbors", key="k299", k=299, include="title")["results"]
+    assert [hit["attributes"]["title"] for hit in many] == [f"item {hit['key'][1:]}" for hit in many]
     assert "attributes" not in shop.get("neighbors", key="k1")["results"][0]
