@@ -18,7 +18,7 @@ from core.limits import Limits
 from core.search.attribute_types import CellTypes, Kind
 from core.search.attributes import LONGEST_KEY, LONGEST_TEXT, MOST_ATTRIBUTES, AttributeKey, AttributeText, Value
 from core.source import Source
-from core.tables.cells import check_ids, spell, trimmed
+from core.tables.cells import are_whole_floats, check_ids, spell, trimmed, without_point_zero
 from core.tables.layout import Column, Layout, loosely
 from core.tables.opening import kind_of, open_table
 from core.tables.streams import naming_damage, seekable
@@ -160,6 +160,7 @@ class AttributeFiles:
         import pyarrow.compute as pc
 
         step = max(1, min(_PAGE_ROWS, _PAGE_CELLS // len(part.attributes)))
+        has_float_keys = None  # as pandas writes a column of ids that has gaps: 17850.0
         for _, batch in part.table.batches([part.key, *part.attributes.values()]):
             for start in range(0, len(batch[0]), step):
                 keys, *columns = (trimmed(cells[start : start + step]) for cells in batch)
@@ -169,7 +170,12 @@ class AttributeFiles:
                     filled = sum(pc.binary_length(cells).to_numpy() for cells in columns) > 0
                     self.rows_without_key += int((filled & ~keyed).sum())
                 if keyed.any():
-                    yield keys.filter(keyed), [cells.filter(keyed) for cells in columns]
+                    keys = keys.filter(keyed)
+                    has_float_keys = are_whole_floats(keys) if has_float_keys is None else has_float_keys
+                    yield (
+                        without_point_zero(keys) if has_float_keys else keys,
+                        [cells.filter(keyed) for cells in columns],
+                    )
 
     def _text_entries(self, part: _Part) -> Iterator[Entries]:
         names = list(part.attributes)

@@ -1,3 +1,4 @@
+import json
 import random
 
 import numpy as np
@@ -40,11 +41,13 @@ def test_spellings_of_one_key_add_up_however_they_are_loaded(store):
             assert refreshed(store, attributes.VersionAttributes("trees", EMBEDDING)) == expected
 
 
-def test_any_key_and_value_comes_back_as_it_was_set(store):
+def test_any_key_and_value_comes_back_as_it_was_set(store, monkeypatch):
+    monkeypatch.setattr(attributes, "_PAGE_CHARACTERS", 20_000)
     add_version(store)
     fields = {"a\x00": 'b\x00"\\', "n": 2**53, "f": 0.1, "t": True, "l": [1, "1"]}
     changes = dict.fromkeys(["", "007", 'a"b\\c\n', "👩‍🎓", "$.a[0]", *map(str, range(3000))], fields)
     assert (merge(store, changes), merge(store, changes)) == (len(changes), 0)
     assert merge(store, {"007": {"t": 1}}) == 1
     with store.database.connect() as connection:
-        assert attributes.read(connection, "trees", [*changes, "7.0"]) == changes | {"007": fields | {"t": 1}}
+        stored = attributes.read(connection, "trees", [*changes, "7.0"])
+    assert {key: json.loads(text) for key, text in stored.items()} == changes | {"007": fields | {"t": 1}}

@@ -4,7 +4,8 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Query, Request
+import orjson
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field, RootModel
 
@@ -93,15 +94,17 @@ class AttributesReply(Schema):
     results: list[KeyAttributes]
 
 
-@router.get("")
+@router.get("", response_model=AttributesReply)
 def get_attributes(
     store: StoreDep, name: NamePath, key: Annotated[list[AttributeKey], Query(max_length=1000, examples=[["85123A"]])]
-) -> AttributesReply:
+) -> Response:
     """The attributes of some keys, under the spelling that they were set with."""
     with store.database.connect() as connection:
         registry.attributes_revision(connection, name)
         found = attributes.read(connection, name, key)
-    return AttributesReply(model=name, results=[KeyAttributes(key=one, attributes=found.get(one, {})) for one in key])
+    # The stored JSON goes out as it is: FastAPI would parse and write it again, on the event loop.
+    results = [{"key": one, "attributes": orjson.Fragment(found.get(one, "{}"))} for one in key]
+    return Response(orjson.dumps({"model": name, "results": results}), media_type="application/json")
 
 
 @router.patch("")

@@ -128,3 +128,7 @@ def test_a_list_saved_in_a_cell_is_a_list(tmp_path):
 def test_refusals_name_the_cause(tmp_path, content, message):
     with pytest.raises(Invalid, match=message):
         read(tmp_path / "a.csv", content)
+
+
+def test_ids_that_pandas_wrote_as_floats_are_whole(tmp_path):
+    assert list(read(tmp_path / "a.csv", "id,cost\n17850.0,3\n,4\n12.0,5\n")) == ["17850", "12"]
