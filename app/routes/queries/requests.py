@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, Json, PlainValidator
+from pydantic import BeforeValidator, ConfigDict, Field, Json, PlainValidator
 
 from app.routes.pages import Limit, NumberCursor
 from core.arrays import Floats
@@ -30,6 +30,7 @@ from core.search.texts import Weighting
 
 VectorEncoding = Literal["float", "base64"]
 
+_MOST_WEIGHTS = 500_000
 _FEW_KEYS = 16
 _FEW_CHARACTERS = 256
 
@@ -139,11 +140,18 @@ class EmbedCall(TextOptions, VectorOptions):
     text: Text = Field(examples=["red wine"])
 
 
+def _not_too_many(weights: Any) -> Any:
+    """Checked first, where `max_length` would let them all be copied."""
+    if isinstance(weights, dict) and len(weights) > _MOST_WEIGHTS:
+        raise ValueError(f"give at most {_MOST_WEIGHTS:,}: those of the tokens that the texts hold")
+    return weights
+
+
 class EmbedBatch(TextOptions, VectorOptions):
     model_config = example(texts=["red wine", "bread and butter"], weighting="sif")
 
     texts: list[Text]
-    weights: dict[Key, Weight] = Field({})
+    weights: Annotated[dict[Key, Weight], BeforeValidator(_not_too_many)] = Field({})
     """Your own weight for a token, in place of the one from `weighting`."""
     default_weight: Weight | None = None
     """The weight of every token that `weights` lacks."""
