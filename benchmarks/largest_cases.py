@@ -113,7 +113,7 @@ def _query_cases() -> Iterator[Case]:
     yield get("embed", "a long text", text=text[:URL_BYTES])
     yield post("embed", "long texts", lambda: {"texts": texts})
     yield post("embed", "dim 8192", lambda: {"texts": wide_keys}, "wide")
-    yield post("embed", "weights", lambda: {"texts": ["w1"], "weights": {f"w{n}": 0.5 for n in range(VALUES // 3)}})
+    yield post("embed", "weights", lambda: {"texts": ["w1"], "weights": {f"w{n}": 0.5 for n in range(500_000)}})
     yield get("odd-one-out", "dim 8192", "wide", key=wide_keys[:1000])
     yield post("odd-one-out", "1,000 keys each", batch({"keys": many}, VALUES // 2030))
     yield get("vocabulary", "a full page", limit=1000)
