@@ -191,9 +191,8 @@ class CsvTable(Grid):
             )
 
         def line_ends(table: pa.Table) -> Longs:
-            return np.add.reduce(
-                [pc.count_substring(cells, "\n").to_numpy() for cells in table.columns], dtype=np.int64
-            )  # type: ignore[no-any-return]
+            counts = [pc.count_substring(cells, "\n").to_numpy() for cells in table.columns]
+            return np.asarray(np.sum(counts, axis=0), np.int64)
 
         try:
             table = parse(chosen)

@@ -220,3 +220,10 @@ def test_whole_numbers_saved_as_floats_are_the_same_ids(tmp_path):
 def test_a_weight_that_may_be_in_thousands_is_refused(tmp_path, weight):
     with pytest.raises(Invalid, match=f"Line 2 .*{weight}"):
         encoded(tmp_path, {"a.csv": f"user;item;n\n1;7;{weight}"}, events={"group": 1, "item": 2, "weight": "n"})
+
+
+def test_a_reader_of_format_1_reads_as_it_did(tmp_path):
+    events = COLUMNS | {"time_format": "%d/%m/%Y", "gap_minutes": None, "until": "2024-03-01", "since": None}
+    stored = {"tokenizer": "whitespace", "encoding": "cp1252", "column": None, "phrases": False, "events": events}
+    files = {"a.csv": "user;item;time\na;café;01/02/2024\na;elm;02/01/2024\na;fir;01/04/2024".encode("cp1252")}
+    assert lines_of(encoded(tmp_path, files, **stored)) == [["elm", "café"]]
