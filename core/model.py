@@ -96,7 +96,9 @@ class Model:
         def answer(query: SimilarityQuery, lookup: Lookup) -> Cosine:
             a = side("a", lookup.vectors(query.a, query.a_sense, query.a_context, "a_sense"), query.a_text, lookup)
             b = side("b", lookup.vectors(query.b, query.b_sense, query.b_context, "b_sense"), query.b_text, lookup)
-            return Cosine(np.float32(min(1, max(-1, np.dot(*unit(np.array([a, b])))))), lookup.notes)
+            directions = unit(np.array([a, b]))
+            cosine = directions[0].dot(directions[1])
+            return Cosine(cosine if -1 <= cosine <= 1 else np.sign(cosine), lookup.notes)  # past ±1 by rounding
 
         return self._each(answer, queries)
 

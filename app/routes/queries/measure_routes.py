@@ -28,6 +28,8 @@ from app.routes.queries.running import Fields, Listing, reply
 
 router = query_router()
 
+_QUICK_PAGE = 100  # keys
+
 
 @router.get("/similarity", response_model=replies.SimilarityReply)
 async def similarity(request: Request, ref: RefPath, call: Annotated[SimilarityCall, Query()]) -> Response:
@@ -79,7 +81,7 @@ async def vocabulary(request: Request, ref: RefPath, call: Annotated[VocabularyC
         data = [{"key": key, "count": count} for key, count in zip_longest(page.keys, page.counts or ())]
         return {"data": data, "next": None if page.next is None else str(page.next)}
 
-    return await reply(request, version, answer)
+    return await reply(request, version, answer, quick=not call.prefix and call.limit <= _QUICK_PAGE)
 
 
 @router.post("/similarity", response_model=Batch[replies.Similarity])

@@ -78,7 +78,8 @@ async def contexts_batch(request: Request, ref: RefPath, body: ContextsBatch) ->
 
 
 async def _single(request: Request, ref: str, rank: Rank, call: RankingCall) -> Response:
-    version = await version_of(request, ref, attributes=bool(call.where or call.include))
+    attributes = bool(call.where or call.include)
+    version = await version_of(request, ref, attributes=attributes)
     _check_size(request, version, call.k, 1)
     quick, outcome = _is_quick(version, call), None
     if quick and not call.filtered:
@@ -86,8 +87,8 @@ async def _single(request: Request, ref: str, rank: Rank, call: RankingCall) -> 
         outcome = await gathered(kind, call, lambda together: rank(version, together, call))
 
     def answer() -> Fields | Listing:
-        found = rendering.checked(outcome or next(rank(version, [call], call)))
-        return with_fields(_unknown_attributes(version, call), rendering.ranking(found))
+        body = rendering.ranking(rendering.checked(outcome or next(rank(version, [call], call))))
+        return with_fields(_unknown_attributes(version, call), body) if attributes else body
 
     return await reply(request, version, answer, quick)
 

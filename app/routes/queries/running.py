@@ -29,7 +29,8 @@ Fields = dict[str, Any]
 
 to_json = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
-_JSON = "application/json"
+_CONTENT_TYPE = (b"content-type", b"application/json")
+_LISTEN_AFTER_SECONDS = 0.005  # most calls are over sooner, and listening for a hang-up costs a task
 _PIECE_BYTES = 1 << 20
 _SMALL_BODY_BYTES = 1 << 14
 _HUNG_UP = 499  # nginx's status for it, which only the log and the metrics see
@@ -68,8 +69,10 @@ async def reply(
     if not quick:
         return _ReplyFromThreads(version, answer, small=not large and _is_small(request))
     try:
-        list(_write(_from(version, answer()), out := bytearray()))
-        return Response(bytes(out), media_type=_JSON)
+        if isinstance(body := _from(version, answer()), dict):
+            return _WholeReply(to_json(body))
+        list(_write(body, out := bytearray()))
+        return _WholeReply(bytes(out))
     except UnknownKey as error:
         await asyncio.get_running_loop().run_in_executor(_small_calls, version.add_suggestions, error)
         raise
@@ -107,6 +110,17 @@ def _write(body: Fields | Listing, out: bytearray) -> Iterator[None]:
     out += b"]}"
 
 
+class _WholeReply(Response):
+    """JSON that is ready. Starlette's own constructor takes longer to work out these two headers."""
+
+    status_code = 200
+    background = None
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [_CONTENT_TYPE, (b"content-length", b"%d" % len(body))]
+
+
 class _ReplyFromThreads(Response):
     """An error in the first piece is the call's error. A reply of one piece has a Content-Length."""
 
@@ -118,12 +132,16 @@ class _ReplyFromThreads(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         loop = asyncio.get_running_loop()
-        listening = loop.create_task(self._listen(receive))
+        listening: list[asyncio.Task[None]] = []
+        timer = loop.call_later(
+            _LISTEN_AFTER_SECONDS, lambda: listening.append(loop.create_task(self._listen(receive)))
+        )
         started = False
         try:
             piece, more = await loop.run_in_executor(self._threads, self._next_piece)
-            headers = [(b"content-type", _JSON.encode()), *([] if more else [(b"content-length", b"%d" % len(piece))])]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            if not more:
+                return await _WholeReply(piece)(scope, receive, send)
+            await send({"type": "http.response.start", "status": 200, "headers": [_CONTENT_TYPE]})
             started = True
             while more:
                 await send({"type": "http.response.body", "body": piece, "more_body": True})
@@ -134,7 +152,9 @@ class _ReplyFromThreads(Response):
                 await Response(status_code=_HUNG_UP)(scope, receive, send)
         finally:
             self._abandoned.set()  # this task may have been cancelled, with a thread still at work
-            listening.cancel()
+            timer.cancel()
+            for task in listening:
+                task.cancel()
 
     async def _listen(self, receive: Receive) -> None:
         while (await receive())["type"] != "http.disconnect":
