@@ -1,7 +1,7 @@
 """How well can a linear classifier label texts from their vectors?"""
 
 from collections import defaultdict
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any, Literal
 from zlib import crc32
 
@@ -59,6 +59,7 @@ class Classification(Task):
             "token_coverage": float(known_tokens[split:].sum() / max(1, counts[split:].sum())),
             "labels": len(names),
             "training_texts": split,
+            "copies_in_training": sum(map(set(training).__contains__, test)),
             "read_as": read_as,
         }
         if not covered.any():
@@ -82,9 +83,9 @@ class Classification(Task):
         else:
             training, test = _hold_out(training)
         if not test or len({label for label, _ in training}) < 2:
-            message = f"{self.dataset} is too small to learn from. It needs two labels, with five different texts each."
+            message = f"{self.dataset} is too small to learn from. It needs two labels, with five texts each."
             raise Invalid("too_few_examples", message, dataset=self.dataset)
-        if set(test) <= set(training):
+        if self.test_dataset and set(test) <= set(training):
             message = f"Every text of {self.test_dataset} is also in {self.dataset}. Leave `test_dataset` out."
             raise Invalid("trained_on", message, dataset=self.test_dataset)
         return training, test, read_as
@@ -138,9 +139,13 @@ def _text_vectors(model: Model, tokens: list[str], counts: "csr_array", weights:
 
 
 def _hold_out(examples: list[Labelled]) -> list[list[Labelled]]:
-    """Training and test parts that do not depend on the file's order. Copies of a text stay together."""
+    """Training and test parts that do not depend on the file's order. Copies of a text stay together if they can."""
     by_label = defaultdict(set)
     for label, text in examples:
         by_label[label].add((crc32(text.encode()), text))
     held = {text for texts in by_label.values() for _, text in sorted(texts)[4::5]}
+    if not held:  # no label has five different texts, so copies must part; the score says how many did
+        groups = [list(group) for _, group in groupby(sorted(examples), key=lambda example: example[0])]
+        test = [example for group in groups for example in group[4::5]]
+        return [[example for group in groups for at, example in enumerate(group) if at % 5 != 4], test]
     return [sorted(example for example in examples if (example[1] in held) == wanted) for wanted in (False, True)]
