@@ -1,4 +1,4 @@
-"""Find the pairs of keys that stand together more than chance would have it, and join them throughout a draft."""
+"""Find the pairs of keys that stand together more than chance would have it, and join them throughout a corpus."""
 
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -18,13 +18,13 @@ _FOLLOWERS_HELD = 1 << 25  # at a time, or a sixteenth of a larger corpus: more 
 _JOINED = -1
 
 
-def find_pairs(draft: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
+def find_pairs(corpus: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
     """Exact, without a table of all pairs: list the followers of some keys, count them key by key, and go on."""
-    counts = draft.count()[0].copy()
-    tokens, offsets = map(np.asarray, draft.arrays())
+    counts = corpus.count()[0].copy()
+    tokens, offsets = map(np.asarray, corpus.arrays())
     room = np.concatenate([[0], np.cumsum(np.where(counts >= settings.min_count, counts, 0))])
-    rounds = -(-int(room[-1]) // max(_FOLLOWERS_HELD, draft.size // 16))
-    cuts = np.searchsorted(room, np.linspace(0, room[-1], rounds * draft.threads + 1))
+    rounds = -(-int(room[-1]) // max(_FOLLOWERS_HELD, corpus.size // 16))
+    cuts = np.searchsorted(room, np.linspace(0, room[-1], rounds * corpus.threads + 1))
 
     def pairs_of(lefts: tuple[int, int]) -> Ids:
         first, last = lefts
@@ -32,30 +32,30 @@ def find_pairs(draft: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
         stops, followers = starts[:-1].copy(), np.empty(starts[-1], np.int32)
         _list_followers(tokens, offsets, first, starts, stops, followers)
         pairs = np.empty((len(followers) // settings.min_count, 2), np.int32)
-        rule = settings.min_count, settings.threshold, draft.size
+        rule = settings.min_count, settings.threshold, corpus.size
         size = _select(followers, first, starts, stops, counts, *rule, np.zeros_like(counts), pairs)
         return pairs[:size].copy()
 
-    with ThreadPoolExecutor(draft.threads) as pool:
+    with ThreadPoolExecutor(corpus.threads) as pool:
         found = list(pool.map(pairs_of, pairwise(cuts)))
-    keys = draft.table.spans
+    keys = corpus.table.spans
     return [(keys.string(left), keys.string(right)) for pairs in found for left, right in pairs.tolist()]
 
 
-def join_pairs(draft: CorpusBuilder, pairs: list[Pair], longest: int) -> None:
+def join_pairs(corpus: CorpusBuilder, pairs: list[Pair], longest: int) -> None:
     """As `Phrases.join` does in one pass. No pair is joined into a key of more than `longest` bytes."""
     triples = [(*pair, JOINER.join(pair)) for pair in pairs]
     text = [key.encode() for triple in triples if len(triple[2].encode()) <= longest for key in triple]
     packed = Keys.of_utf8(text)
-    ids = draft.table.add(Spans.packed(packed.text, packed.offsets)).reshape(-1, 3)
+    ids = corpus.table.add(Spans.packed(packed.text, packed.offsets)).reshape(-1, 3)
     lefts, rights, joined = ids[np.lexsort((ids[:, 1], ids[:, 0]))].T.copy()
-    firsts = np.searchsorted(lefts, np.arange(len(draft.table) + 1))
+    firsts = np.searchsorted(lefts, np.arange(len(corpus.table) + 1))
     # A one-word Bloom filter over each key's partners spares most tokens the search.
-    filters = np.zeros(len(draft.table), np.int64)
+    filters = np.zeros(len(corpus.table), np.int64)
     np.bitwise_or.at(filters, lefts, 1 << (rights.astype(np.int64) & 63))
-    draft.each_share(lambda tokens, offsets: _join(tokens, offsets, filters, firsts, rights, joined))
-    tokens, offsets = map(np.asarray, draft.arrays())
-    draft.size = _close_up(tokens, offsets)
+    corpus.each_share(lambda tokens, offsets: _join(tokens, offsets, filters, firsts, rights, joined))
+    tokens, offsets = map(np.asarray, corpus.arrays())
+    corpus.size = _close_up(tokens, offsets)
 
 
 @kernel

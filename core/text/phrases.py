@@ -14,6 +14,8 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
+    """The pairs of keys that a corpus joined, pass by pass."""
+
     pairs: Keys
     """The number of the pass, the left key and the right key, with U+001F between them."""
     passes: int = 1

@@ -19,14 +19,15 @@ _RESPELT |= {wide: unicodedata.normalize("NFKC", wide) for wide in "，：；（
 _RECOMPOSED = {unicodedata.normalize("NFKC", letter): letter for letter in "ำຳໜໝ"}
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _PILED_MARKS = regex.compile(r"\p{Grapheme_Extend}{30}\K\p{Grapheme_Extend}+")  # NFKC sorts them in quadratic time
-_HAN = regex.compile(r"(\p{Han}{2,})")
+_HAN = regex.compile(r"\p{Han}")
 _TOKEN = regex.compile(
     r"""
     \n                                                  # kept, so that many lines take one call
+    | [a-z]++ (?= [ \n/(),;:"] )                        # the commonest words, sooner than the rule below finds them
+    | [\p{Han}&&[\p{L}\p{N}]]++
     | (?=[^\p{M}]) WORD++
       (?: [-'._&] WORD++ | (?<=\d) (?: ,\d{3} | :\d\d ) (?!\d) WORD*+ )*+     # usb-c, don't, 3.14, 1,000, 23:40
       (?: (?<=[a-z]) (?: \+\+\d*+ | [+\#] ) (?!WORD) )?                      # c++, c++17, c#
-    | [\p{Han}&&[\p{L}\p{N}]]++
     | \p{Regional_Indicator}{2} | [\p{Emoji_Presentation}❤] \p{Emoji_Modifier}?
     """.replace("WORD", r"[[a-z\p{L}\p{N}\p{M}]--\p{Han}]"),
     regex.VERBOSE | regex.VERSION1,
@@ -91,18 +92,27 @@ def spaced_2(text: str, fold: bool) -> str:
 
 def _words(normal: str) -> str:
     # Not concurrent: letting go of the GIL for each short match costs far more than it gains.
-    text = " ".join(_TOKEN.findall(normal, concurrent=False))
-    if text.isascii() or len(parts := _HAN.split(text, concurrent=False)) == 1:
-        return text
-    from rjieba import cut
+    tokens = _TOKEN.findall(normal, concurrent=False)
+    maybe_han = () if normal.isascii() else enumerate(tokens)
+    runs = [at for at, token in maybe_han if token > "\u2e80" and ("\u4e00" <= token < "\ua000" or _HAN.match(token))]
+    if runs:
+        from rjieba import cut
 
-    parts[1::2] = " ".join(cut("\n".join(parts[1::2]))).split(" \n ")  # in one call, which frees the GIL
-    return "".join(parts)
+        cuts = " ".join(cut("\n".join([tokens[at] for at in runs]))).split(" \n ")  # in one call, which frees the GIL
+        for at, words in zip(runs, cuts, strict=True):
+            tokens[at] = words
+    return " ".join(tokens)
 
 
 def _around_emoji(text: str, convert: Callable[[str], str]) -> list[str]:
     """The prose, converted, and the emoji in turn. Normalizing an emoji would drop its joiners."""
-    parts = _EMOJI.split(text, concurrent=False) if _MAY_HAVE_EMOJI.search(text) else [text]
+    # Only the lines from the first sign of an emoji to the last are searched.
+    if not (signs := [sign.start() for sign in _MAY_HAVE_EMOJI.finditer(text)]):
+        return [convert(text)]
+    start, stop = text.rfind("\n", 0, signs[0]) + 1, text.find("\n", signs[-1]) + 1 or len(text)
+    parts = _EMOJI.split(text[start:stop], concurrent=False)
+    parts[0] = text[:start] + parts[0]
+    parts[-1] += text[stop:]
     parts[::2], parts[1::2] = map(convert, parts[::2]), map(_fully_qualified, parts[1::2])
     return parts
 
