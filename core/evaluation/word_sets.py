@@ -59,9 +59,13 @@ class AnalogyQuestion(NamedTuple):
 
 def read_rated_pairs(name: str, reader: TestSetReader, inputs: Inputs) -> Questions[RatedPair]:
     def parse(first: str, second: str, rating: str) -> RatedPair | None:
-        return RatedPair(first, second, value) if first and second and (value := _number(rating)) is not None else None
+        return (
+            RatedPair(first, second, value)
+            if first and second and (value := finite_number(rating)) is not None
+            else None
+        )
 
-    return _read_rated(name, reader, inputs, "two words and a rating", 3, _pair_places, parse)
+    return read_rated(name, reader, inputs, "two words and a rating", 3, _pair_places, parse)
 
 
 def read_rated_uses(name: str, reader: TestSetReader, inputs: Inputs) -> Questions[RatedUses]:
@@ -71,14 +75,14 @@ def read_rated_uses(name: str, reader: TestSetReader, inputs: Inputs) -> Questio
         return WordInContext(word, parts[0], " ".join(parts[2:])) if len(parts := _MARK.split(context)) > 2 else None
 
     def parse(first: str, second: str, first_context: str, second_context: str, rating: str) -> RatedUses | None:
-        left, right, value = use(first, first_context), use(second, second_context), _number(rating)
+        left, right, value = use(first, first_context), use(second, second_context), finite_number(rating)
         return RatedUses(left, right, value) if left and right and value is not None else None
 
     expected = "two words, two contexts that mark them with <b>, and a rating"
-    return _read_rated(name, reader, inputs, expected, 5, lambda _: [1, 3, 5, 6, 7], parse)
+    return read_rated(name, reader, inputs, expected, 5, lambda _: [1, 3, 5, 6, 7], parse)
 
 
-def _read_rated(
+def read_rated(
     name: str,
     reader: TestSetReader,
     inputs: Inputs,
@@ -106,14 +110,14 @@ def _read_rated(
 
 def _names_the_ratings(rows: list[Row]) -> bool:
     """Whether the first row has a name above the ratings. A blank or a damaged number is a bad row, not a name."""
-    tops = list(map(rows[0].cell, _numeric(rows[1:], range(max(len(row.cells) for row in rows[:100])))))
+    tops = list(map(rows[0].cell, numeric_places(rows[1:], range(max(len(row.cells) for row in rows[:100])))))
     has_name = any(_NAME.match(top) and top not in MISSING for top in tops)
-    return has_name and all(_number(top) is None for top in tops)
+    return has_name and all(finite_number(top) is None for top in tops)
 
 
 def _pair_places(sheet: Sheet) -> list[int]:
     rows, places = sheet.filled, sheet.places_beside_index(3)
-    numeric = _numeric(rows, places)
+    numeric = numeric_places(rows, places)
     texts = [at for at in places if at not in numeric]
     named = [at for at in (sheet.named(_FIRST_WORD), sheet.named(_SECOND_WORD)) if at is not None]
     words = named if len(named) == 2 else texts[:2] if len(texts) > 1 else places[:2]  # ids may be numbers
@@ -121,7 +125,7 @@ def _pair_places(sheet: Sheet) -> list[int]:
         return [*words, rating]
     numeric = [at for at in numeric if at not in words]
     # Beside the votes of single raters, their mean is the one column with fractions.
-    means = [at for at in numeric if any((_number(row.cell(at)) or 0) % 1 for row in rows)]
+    means = [at for at in numeric if any((finite_number(row.cell(at)) or 0) % 1 for row in rows)]
     if len(numeric) > 1 and means != numeric[:1]:
         columns = [at + 1 for at in (*words, (means or numeric)[0])]
         cause = f"{sheet.name} has numbers in the columns {', '.join(str(at + 1) for at in numeric[:20])}"
@@ -130,13 +134,13 @@ def _pair_places(sheet: Sheet) -> list[int]:
     return [*words, numeric[0] if numeric else max(words) + 1]
 
 
-def _numeric(rows: list[Row], places: Iterable[int]) -> list[int]:
+def numeric_places(rows: list[Row], places: Iterable[int]) -> list[int]:
     """Those of the columns that hold more numbers than words."""
     cells = {at: [cell for row in rows[:200] if (cell := row.cell(at)) not in MISSING] for at in places}
-    return [at for at, some in cells.items() if 2 * sum(_number(cell) is not None for cell in some) > len(some)]
+    return [at for at, some in cells.items() if 2 * sum(finite_number(cell) is not None for cell in some) > len(some)]
 
 
-def _number(cell: str) -> float | None:
+def finite_number(cell: str) -> float | None:
     """A finite number, with a decimal point or comma."""
     try:
         value = float(normalize("NFKC", cell).replace(",", ".").replace("−", "-"))
