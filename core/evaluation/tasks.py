@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.evaluation import analogy, classification, next_item, similarity, similarity_in_context, tagging
+from core.evaluation import (
+    analogy,
+    classification,
+    next_item,
+    retrieval,
+    sentence_similarity,
+    similarity,
+    similarity_in_context,
+    tagging,
+)
 
 # A new kind of evaluation is a module with a subclass of base.Task, and a line here.
 EvaluationTask = Annotated[
@@ -13,7 +22,9 @@ EvaluationTask = Annotated[
     | similarity_in_context.SimilarityInContext
     | classification.Classification
     | tagging.Tagging
-    | next_item.NextItem,
+    | next_item.NextItem
+    | retrieval.Retrieval
+    | sentence_similarity.SentenceSimilarity,
     Field(discriminator="kind"),
 ]
 
