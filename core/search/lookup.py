@@ -1,7 +1,5 @@
 """From a query's words to vectors."""
 
-from collections import Counter
-
 from core.arrays import Floats
 from core.embedding import Embedding
 from core.errors import Invalid, NotFound
@@ -27,6 +25,11 @@ class UnknownKey(NotFound):
 
 def no_direction(what: str) -> Invalid:
     return Invalid("zero_vector", f"{what} has a zero vector, which has no cosine with any other. Ask about another.")
+
+
+def no_known_tokens(unknown: list[str]) -> Invalid:
+    message = "The text has no token that this version knows, so it has no vector. Try other words."
+    return Invalid("no_known_tokens", message, unknown=[token[:SHOWN] for token in unknown[:SHOWN]])
 
 
 class Lookup:
@@ -75,10 +78,9 @@ class Lookup:
         return [self.vector(key, sense, context, note) for key in keys]
 
     def text(self, text: str, pooler: Pooler) -> Pooled:
-        pooled = pooler.pool(Counter(self._embedding.tokenizer.tokens(text)))
+        pooled = pooler.pool_text(text)
         if not pooled.tokens:
-            message = "The text has no token that this version knows, so it has no vector. Try other words."
-            raise Invalid("no_known_tokens", message, unknown=[token[:SHOWN] for token in pooled.unknown[:SHOWN]])
+            raise no_known_tokens(pooled.unknown)
         self.rows += pooled.rows
         self.notes.composed += tuple(pooled.composed)
         self.notes.unknown += tuple(pooled.unknown)

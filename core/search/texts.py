@@ -1,6 +1,6 @@
 """A text's vector: the weighted mean of its tokens' vectors."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
@@ -65,8 +65,14 @@ class Pooled(NamedTuple):
 class Pooler:
     """Turns the texts of one batch into vectors, looking each distinct token up once."""
 
-    def __init__(self, embedding: Embedding, weights: Callable[[], Floats], own: dict[str, float] | None) -> None:
-        """`weights` gives an array as `key_weights` does, if a text needs it. `own` overrides it for some tokens."""
+    def __init__(
+        self, embedding: Embedding, weights: Callable[[], Floats], own: dict[str, float] | None, plain: bool = False
+    ) -> None:
+        """`weights` gives an array as `key_weights` does, if a text needs it. `own` overrides it for some tokens.
+
+        `plain` says that the caller chose no weights, so that the model's own encoder applies, if it has one.
+        """
+        self.encoder = getattr(embedding, "text_encoder", None) if plain else None
         self._embedding = embedding
         self._weights = weights
         self._own = ChainMap(own, _respelt(embedding, own)) if own else None
@@ -75,6 +81,12 @@ class Pooler:
     def check(self) -> None:
         """Refuse now, and not for each text, a weighting that the model lacks the counts for."""
         self._weights()
+
+    def pool_text(self, text: str) -> Pooled:
+        if self.encoder and not getattr(self._embedding, "pieces", None):  # its tokens are not keys
+            vectors, counts = self.encoder.encode([text])
+            return Pooled(vectors[0], int(counts[0]), [], [], [])
+        return self.pool(Counter(self._embedding.tokenizer.tokens(text)))
 
     def pool(self, counts: Mapping[str, int]) -> Pooled:
         """The vector of a text that has each token so many times."""
