@@ -66,7 +66,7 @@ def prune(connection: Connection, model: Model, keep: int) -> list[VersionRef]:
 
 def _delete(connection: Connection, model: Model, numbers: Collection[int]) -> list[VersionRef]:
     if len(numbers) == len(model.versions):  # a model made later under this name starts clean
-        for table in (tables.aliases, tables.alias_moves, tables.attributes):
+        for table in (tables.aliases, tables.alias_moves, tables.attributes, tables.synonyms):
             connection.execute(delete(table).filter_by(model=model.name))
         registry.announce_attributes(connection, model.name)
     if numbers:

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -124,6 +125,16 @@ attributes = Table(
     Column("fields", JSON, nullable=False),
     Column("revision", BigInteger, nullable=False),  # the model's attributes_revision when the row last changed
     Index("attributes_by_revision", "model", "revision"),
+)
+
+synonyms = Table(  # what reviewers decided: one row for a pair, whichever way round it was given
+    "synonyms",
+    metadata,
+    Column("model", Text, ForeignKey("models.name"), primary_key=True),
+    Column("a", Text, primary_key=True),
+    Column("b", Text, primary_key=True),
+    Column("status", Text, nullable=False),  # accepted or rejected
+    Column("one_way", Boolean, nullable=False),
 )
 
 api_keys = Table(

@@ -1,0 +1,18 @@
+"""The pairs of synonyms that reviewers accepted or rejected."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "synonyms",
+        sa.Column("model", sa.Text(), sa.ForeignKey("models.name"), primary_key=True),
+        sa.Column("a", sa.Text(), primary_key=True),
+        sa.Column("b", sa.Text(), primary_key=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("one_way", sa.Boolean(), nullable=False),
+    )
