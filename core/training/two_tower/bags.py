@@ -1,6 +1,8 @@
 """Bags of weighted rows: what a history, an item or a text is to the model. Plain NumPy, so the API may import it."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,14 +24,17 @@ class Bags(NamedTuple):
     @classmethod
     def of(cls, lengths: Integers, rows: Integers, weights: NDArray[Any] | None = None) -> Self:
         offsets = np.zeros(len(lengths) + 1, np.int64)
-        np.cumsum(lengths, out=offsets[1:])
+        lengths.cumsum(out=offsets[1:])
         weights = np.ones(len(rows), np.float32) if weights is None else weights
         return cls(offsets, rows.astype(np.int32, copy=False), weights.astype(np.float32, copy=False))
 
     @classmethod
-    def of_lists(cls, lists: Sequence[Sequence[int]]) -> Self:
-        rows = np.array([row for rows in lists for row in rows], np.int32)
-        return cls.of(np.array([len(rows) for rows in lists], np.int64), rows)
+    def of_lists(cls, lists: Iterable[Sequence[int]]) -> Self:
+        lengths, rows = array("q"), array("i")
+        for some in lists:
+            lengths.append(len(some))
+            rows.extend(some)
+        return cls.of(np.array(lengths, np.int64), np.array(rows, np.int32))
 
     @classmethod
     def of_matrix(cls, matrix: csr_array) -> Self:
@@ -37,7 +42,7 @@ class Bags(NamedTuple):
 
     @classmethod
     def singles(cls, rows: Integers) -> Self:
-        return cls.of(np.ones(len(rows), np.int64), rows)
+        return cls(np.arange(len(rows) + 1), rows.astype(np.int32, copy=False), np.ones(len(rows), np.float32))
 
     @classmethod
     def joined(cls, parts: Sequence["Bags"]) -> Self:
@@ -62,6 +67,27 @@ class Bags(NamedTuple):
         """How many entries follow each entry in its bag."""
         return (np.repeat(self.offsets[1:] - 1, self.lengths) - np.arange(len(self.rows))).astype(np.int32)
 
+    def firsts(self) -> NDArray[np.bool_]:
+        """Whether each entry is its bag's first with that row."""
+        return _firsts(self.owners, self.rows)
+
+    def lasts(self) -> NDArray[np.bool_]:
+        return _firsts(self.owners[::-1], self.rows[::-1])[::-1]
+
+    def heaviest(self, most: int) -> "Bags":
+        """The same bags, with at most so many entries each."""
+        kept = np.ones(len(self.rows), np.bool_)
+        for start, stop in pairwise(self.offsets.tolist()):
+            if stop - start > most:
+                kept[start + self.weights[start:stop].argpartition(-most)[:-most]] = False
+        return self.where(kept)
+
+    def of_unit_length(self) -> "Bags":
+        """The same bags, scaled so that the squares of each one's weights sum to 1."""
+        owners = self.owners
+        lengths = np.sqrt(np.bincount(owners, self.weights**2, self.size)).astype(np.float32)
+        return self._replace(weights=self.weights / lengths[owners])
+
     def take(self, bags: Integers) -> "Bags":
         starts, stops = self.offsets[bags], self.offsets[bags + 1]
         entries = ranges(starts, stops)
@@ -80,7 +106,14 @@ class Bags(NamedTuple):
         return np.asarray(self.matrix(len(table)) @ table)
 
 
+def _firsts(owners: Ids, rows: Ids) -> NDArray[np.bool_]:
+    first = np.zeros(len(rows), np.bool_)
+    first[np.unique(owners.astype(np.int64) << 32 | rows, return_index=True)[1]] = True
+    return first
+
+
 def ranges(starts: Integers, stops: Integers) -> Longs:
     """range(start, stop) for each pair, one after another."""
     lengths = stops - starts
-    return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    shifts = (stops - lengths.cumsum()).repeat(lengths)
+    return shifts + np.arange(len(shifts))

@@ -67,13 +67,17 @@ def _dot(a: Floats, i: int, b: Floats, j: int) -> float:
 def unit_sums(
     table: Floats, offsets: Longs, rows: Ids, weights: Floats, masks: Floats, mask_of: Ids, out: Floats, scales: Floats
 ) -> None:
-    """out[b] = unit(masks[mask_of[b]] · Σ weight · table[row]) over bag b, and scales[b] is 1 / the length it had."""
+    """out[b] = unit(Σ weight · table[row]) over bag b, and scales[b] is 1 / the length that it had.
+
+    The first len(mask_of) sums are multiplied by their row of `masks` beforehand: that is dropout.
+    """
     for bag in range(len(offsets) - 1):
         _clear(out, bag)
         for entry in range(offsets[bag], offsets[bag + 1]):
             prefetch_row(table, rows[min(entry + _AHEAD, len(rows) - 1)], table.shape[1])
             _add(out, bag, weights[entry], table, rows[entry])
-        _multiply(out, bag, masks, mask_of[bag])
+        if bag < len(mask_of):
+            _multiply(out, bag, masks, mask_of[bag])
         square = _dot(out, bag, out, bag)
         scales[bag] = 1 / np.sqrt(square) if square > _TINY else 0
         _scale(out, bag, scales[bag])
@@ -84,7 +88,8 @@ def through_unit(gradients: Floats, units: Floats, scales: Floats, masks: Floats
     """Turn gradients by the results of `unit_sums` into gradients by the sums, in place."""
     for bag in range(len(units)):
         _add(gradients, bag, -_dot(gradients, bag, units, bag), units, bag)
-        _multiply(gradients, bag, masks, mask_of[bag])
+        if bag < len(mask_of):
+            _multiply(gradients, bag, masks, mask_of[bag])
         _scale(gradients, bag, scales[bag])
 
 
@@ -102,7 +107,8 @@ def sampled_softmax(
     temperature: float,
     gradients: Floats,
 ) -> float:
-    """The loss Σ weight · -log(e^answer / (e^answer + Σ e^negative)), with a logit of cosine / temperature.
+    """The loss Σ weight · -log(e^answer / (e^answer + Σ e^negative)), with a logit of cosine / temperature
+    plus the answer's prior or the negative's correction.
 
     `cosines` (queries, negatives) becomes the gradient by itself. `units` holds the queries first and the answers
     last, and `gradients`, of the same shape, gets what they owe each other. Gradients are times the temperature.
@@ -155,11 +161,10 @@ def adagrad(
     bags: Ids,
     gradients: Floats,
     rate: float,
-    decay: float,
     latest: Ids,
     earlier: Ids,
-    part: int,
     parts: int,
+    part: int,
 ) -> None:
     """One step for each row of this part, whose gradient is Σ weights[e] · gradients[bags[e]] over its entries e.
 
@@ -181,12 +186,15 @@ def adagrad(
         while entry >= 0:
             _add(gradient, 0, weights[entry], gradients, bags[entry])
             entry = earlier[entry]
-        square = _dot(gradient, 0, gradient, 0)
-        squares[row, 0] += square
-        step = rate / np.sqrt(squares[row, 0])
-        if decay:
-            _scale(table, row, 1 - decay * step * np.sqrt(square))
-        _add(table, row, -step, gradient, 0)
+        squares[row, 0] += _dot(gradient, 0, gradient, 0)
+        _add(table, row, -rate / np.sqrt(squares[row, 0]), gradient, 0)
+
+
+@kernel
+def move_towards(average: Floats, table: Floats, share: float) -> None:
+    for row in range(len(table)):
+        _scale(average, row, 1 - share)
+        _add(average, row, share, table, row)
 
 
 @kernel

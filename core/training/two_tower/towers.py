@@ -2,6 +2,8 @@
 
 A step is a few blocks. Threads first find each block's gradients, against a table that stands still, and then share
 out the rows to update. Every sum has a fixed order, so the number of threads does not change the result.
+
+The rate is Adagrad's alone, and the result is a running average of the table, so a run is as good wherever it stops.
 """
 
 from collections.abc import Callable, Iterable
@@ -22,25 +24,28 @@ from core.training.two_tower.bags import Bags
 _MASKS = 1024  # dropout masks to draw from
 _ABSENT = -40  # the correction of a column that only fills the last register
 _SLOTS_EVERY = 4  # blocks; a few factors need few examples
+_SLOT_RATE = 0.1
+_FIRST_SQUARES = 3  # so that a row's first, faint gradient as a negative is no full step
+_SNAPSHOTS = 4  # of the table, in an epoch
 
 
 class Block(NamedTuple):
-    """Queries that share their negatives."""
+    """Queries that share their negatives. A key is whatever a query is answered by: an item, a document, a label."""
 
     queries: Bags
     """Of the table's rows."""
     slots: Ids
     """For each entry of `queries`, the learned factor that multiplies its weight."""
-    answers: Bags
-    """Of the table's rows: a bag for each answer of the first query, then of the second, and so on."""
-    asked: Bags
-    """Of keys: each query's answers, and how much each counts."""
-    negatives: Bags
-    """Of the table's rows."""
-    negative_keys: Ids
-    """Ascending."""
+    candidates: Bags
+    """Of the table's rows: a bag for each of `negatives`, then for each entry of `answers`."""
+    priors: Floats
+    """What is added to each candidate's logit."""
+    negatives: Ids
+    """Keys, ascending."""
     chances: Doubles
     """The probability that each negative had of being drawn."""
+    answers: Bags
+    """Of keys: each query's answers, and how much each counts."""
     spared: Bags
     """Of keys: for each query, those that are no negatives to it, its answers among them."""
 
@@ -52,117 +57,136 @@ class Examples(Protocol):
 
 @dataclass(frozen=True)
 class Descent:
-    epochs: int
-    rate: float = 0.3
-    temperature: float = 0.1
-    dropout: float = 0.3
+    rate: float
+    temperature: float
+    dropout: float
     """The share of a query's dimensions that is set to zero."""
-    answer_dropout: float = 0.0
-    first_squares: float = 1.0
-    decay: float = 0.0
-    slot_rate: float = 0.1
     blocks: int = 4
-    """In a step."""
-    final_rate: float = 0.0
+    """In a step. No more threads than this are used."""
     threads: int = 1
     seed: int = 1
 
 
-class _Gradients(NamedTuple):
+class Gradients(NamedTuple):
+    """Of one block's loss, times the temperature."""
+
     bags: Bags
     by_bag: Floats
+    """By each bag's sum."""
     by_slot: Floats
+    """By the log of each slot's factor."""
     loss: float
     weight: float
 
 
 class Towers:
-    def __init__(self, examples: Examples, rows: int, dim: int, factors: Floats, descent: Descent) -> None:
-        """The table starts at zero: fill `table` before the first `run`. `factors` are the slots' first values."""
+    def __init__(self, examples: Examples, height: int, dim: int, factors: Floats, descent: Descent) -> None:
+        """The table starts at zero: `randomize` or fill it before the first `run`. `factors` are the slots'."""
         self._examples, self._descent, self._dim = examples, descent, dim
-        width = -(-dim // CACHE_LINE) * CACHE_LINE
+        width = (dim // CACHE_LINE + 1) * CACHE_LINE
         self.state = {
-            "table": aligned_zeros(rows, width),
-            "squares": np.full((rows, 1), descent.first_squares, np.float32),
+            "table": aligned_zeros(height, width),
+            "average": aligned_zeros(height, width),
+            "snapshots": np.zeros((1, 1), np.float32),
+            "squares": np.full((height, 1), _FIRST_SQUARES, np.float32),
             "log_factors": np.log(factors, dtype=np.float32)[:, None],
             "factor_squares": np.ones((len(factors), 1), np.float32),
         }
-        self._latest = np.full(rows, -1, np.int32)
-        draws = np.random.default_rng(descent.seed).random((2, _MASKS, width))
-        self._masks = np.concatenate([draws[0] >= descent.dropout, draws[1] >= descent.answer_dropout], dtype=np.float32)
+        self._latest = np.full(height, -1, np.int32)
+        self._masks = (np.random.default_rng(descent.seed).random((_MASKS, width)) >= descent.dropout).astype(np.float32)
 
     @property
     def table(self) -> Floats:
+        """(height, dim), live."""
         return self.state["table"][:, : self._dim]
+
+    @property
+    def average(self) -> Floats:
+        """The result: the table's average, in which later steps count more. Columns from `dim` on, one or more, are 0."""
+        return self.state["average" if self.state["snapshots"].any() else "table"]
 
     @property
     def factors(self) -> Floats:
         return np.exp(self.state["log_factors"][:, 0])
 
+    def randomize(self, length: float) -> None:
+        """Make each row a random vector of about this length."""
+        table = self.state["table"]
+        np.random.default_rng([self._descent.seed, 1 << 31]).random(dtype=np.float32, out=table)
+        table -= 0.5
+        table *= length * (12 / self._dim) ** 0.5
+        table[:, self._dim :] = 0
+
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:
         """As `Trainer.run`."""
         descent, epoch = self._descent, int(start)
-        makers = self._examples.epoch(np.random.default_rng([descent.seed, epoch]))
+        makers = self._examples.epoch(np.random.default_rng([descent.seed, epoch + 1]))
         steps = -(-len(makers) // descent.blocks)
         first, last = round((start - epoch) * steps), round((stop - epoch) * steps)
         threads, loss, weight = min(descent.threads, descent.blocks), 0.0, 0.0
+        parts = 1 << (threads - 1).bit_length()
 
-        def gradients(number: int) -> _Gradients:
-            random = np.random.default_rng([descent.seed, epoch, number + 1])
+        def gradients(number: int) -> Gradients:
+            random = np.random.default_rng([descent.seed, epoch + 1, number + 1])
             return self.gradients(makers[number](random), random, slots=number % _SLOTS_EVERY == 0)
 
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
             each: Callable[..., Iterable[Any]] = pool.map if threads > 1 else map
             for step in range(first, last):
                 found = list(each(gradients, range(len(makers))[step * descent.blocks : (step + 1) * descent.blocks]))
-                pace = max(descent.final_rate, 1 - (epoch + step / steps) / descent.epochs)
-                parts = 1 << (threads - 1).bit_length()
-                list(each(partial(self._update_rows(found, pace), parts=parts), range(parts)))
-                self._update_factors(np.sum([block.by_slot for block in found], axis=0), pace)
+                list(each(self._row_update(found, parts), range(parts)))
+                self._update_factors(sum(block.by_slot for block in found))
+                if (step + 1) * _SNAPSHOTS // steps > step * _SNAPSHOTS // steps:
+                    self._take_snapshot()
                 loss += sum(block.loss for block in found)
                 weight += sum(block.weight for block in found)
                 tick((step + 1 - first) / (last - first))
         return loss, weight
 
-    def gradients(self, block: Block, random: np.random.Generator, slots: bool = True) -> _Gradients:
-        """The block's loss, and its gradient (times the temperature) by each bag's sum and each slot's log factor."""
-        table, size, rivals = self.state["table"], block.queries.size, block.negatives.size
+    def gradients(self, block: Block, random: np.random.Generator, slots: bool = True) -> Gradients:
+        table, size, rivals = self.state["table"], block.queries.size, len(block.negatives)
         queries = block.queries._replace(weights=block.queries.weights * self.factors[block.slots])
-        filler = Bags.of(np.zeros(-rivals % CACHE_LINE, np.int64), np.zeros(0, np.int32))
-        bags = Bags.joined([queries, block.negatives, filler, block.answers])
-        columns = slice(size, size + rivals + filler.size)
-        mask_of = random.integers(_MASKS, size=bags.size, dtype=np.int32)
-        mask_of[size:] += _MASKS
+        columns = rivals + -rivals % CACHE_LINE
+        ends = queries.offsets[-1] + block.candidates.offsets
+        # The bags are the queries, the negatives, empty ones up to a whole register, and the answers.
+        bags = Bags(
+            np.concatenate([queries.offsets[:-1], ends[:rivals], np.full(columns - rivals, ends[rivals]), ends[rivals:]]),
+            np.concatenate([queries.rows, block.candidates.rows]),
+            np.concatenate([queries.weights, block.candidates.weights]),
+        )
+        mask_of = random.integers(_MASKS, size=size, dtype=np.int32)
         units, by_bag = np.empty((2, bags.size, table.shape[1]), np.float32)
         scales = np.empty(bags.size, np.float32)
         kernels.unit_sums(table, *bags, self._masks, mask_of, units, scales)
 
-        cosines = units[:size] @ units[columns].T
-        corrections = np.full(cosines.shape[1], _ABSENT, np.float32)
-        corrections[:rivals] = self.priors[block.negative_keys] - np.log(block.chances)
+        negatives = slice(size, size + columns)
+        cosines = units[:size] @ units[negatives].T
+        corrections = np.full(columns, _ABSENT, np.float32)
+        corrections[:rivals] = block.priors[:rivals] - np.log(block.chances)
         loss = kernels.sampled_softmax(
             cosines,
-            block.negative_keys,
+            block.negatives,
             corrections,
             units,
-            block.asked.offsets,
-            block.asked.weights,
-            self.priors[block.asked.rows],
+            block.answers.offsets,
+            block.answers.weights,
+            block.priors[rivals:],
             block.spared.offsets,
             block.spared.rows,
             self._descent.temperature,
             by_bag,
         )
-        by_bag[:size] += cosines @ units[columns]
-        np.matmul(cosines.T, units[:size], out=by_bag[columns])
+        by_bag[:size] += cosines @ units[negatives]
+        np.matmul(cosines.T, units[:size], out=by_bag[negatives])
 
         kernels.through_unit(by_bag, units, scales, self._masks, mask_of)
         by_slot = np.zeros(len(self.state["log_factors"]), np.float32)
         if slots and len(by_slot) > 1:
             kernels.slot_gradients(table, *queries, block.slots, by_bag, by_slot)
-        return _Gradients(bags, by_bag, by_slot, loss, float(block.asked.weights.sum()))
+        return Gradients(bags, by_bag, by_slot, loss, float(block.answers.weights.sum()))
 
-    def _update_rows(self, found: list[_Gradients], pace: float) -> Callable[..., None]:
+    def _row_update(self, found: list[Gradients], parts: int) -> Callable[[int], None]:
+        """What updates one part of the rows."""
         bags, by_bag = Bags.joined([block.bags for block in found]), np.concatenate([block.by_bag for block in found])
         return partial(
             kernels.adagrad,
@@ -172,16 +196,21 @@ class Towers:
             bags.weights,
             bags.owners,
             by_bag,
-            pace * self._descent.rate,
-            float(self._descent.decay),
+            self._descent.rate,
             self._latest,
             np.empty_like(bags.rows),
+            parts,
         )
 
-    def _update_factors(self, gradient: Floats, pace: float) -> None:
+    def _update_factors(self, gradient: Floats) -> None:
         squares = self.state["factor_squares"][:, 0]
         squares += gradient**2
-        self.state["log_factors"][:, 0] -= pace * self._descent.slot_rate * gradient / np.sqrt(squares)
+        self.state["log_factors"][:, 0] -= _SLOT_RATE * gradient / np.sqrt(squares)
+
+    def _take_snapshot(self) -> None:
+        """Snapshot n counts n times."""
+        self.state["snapshots"] += 1
+        kernels.move_towards(self.state["average"], self.state["table"], 2 / (self.state["snapshots"].item() + 1))
 
 
 class Negatives:

@@ -1,0 +1,98 @@
+"""A log's lines as blocks of examples: a history and its next item, or a part of a basket and the rest."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Doubles, Ids, Longs
+from core.training.two_tower import kernels
+from core.training.two_tower.bags import Bags
+from core.training.two_tower.log import Log
+from core.training.two_tower.settings import Settings
+from core.training.two_tower.towers import Block, Negatives
+
+HISTORY = 24  # the events that a query on a sequence sums
+BASKET = 50  # likewise, the items of a basket
+_SPARED = 64  # the latest events, whose items are no negatives
+_REPEAT_WEIGHT = 0.25  # a repeated item is easy to guess, and its score is fitted apart
+_HIDDEN, _MOST_HIDDEN = 0.3, 8  # of a basket's items
+_LARGEST_BLOCK, _FEWEST_BLOCKS = 256, 128
+
+
+class ItemRows(NamedTuple):
+    """For each item, the table's rows that it sums."""
+
+    as_query: Bags
+    as_answer: Bags
+
+
+class _Asked(NamedTuple):
+    """Examples, in items."""
+
+    queries: Bags
+    slots: Ids
+    answers: Bags
+    spared: Bags
+
+
+class LogExamples:
+    def __init__(self, log: Log, settings: Settings, item_rows: ItemRows, priors: Doubles) -> None:
+        self._item_rows, self._priors = item_rows, priors.astype(np.float32)
+        self._ordered = settings.shape == "sequence"
+        self._log = log if self._ordered else log.where(log.first_time)
+        self._draws = expected_draws(log, settings)
+        self._negatives = Negatives(np.sqrt(log.counts(settings.half_life)), settings.negatives)
+
+    def epoch(self, random: np.random.Generator) -> list[Callable[[np.random.Generator], Block]]:
+        # Weights decide how often an example is drawn, so no time goes to those that hardly count.
+        times = (self._draws + random.random(len(self._draws), np.float32)).astype(np.int32)
+        drawn = random.permutation(np.repeat(np.arange(len(times)), times))
+        size = int(np.clip(len(drawn) // _FEWEST_BLOCKS, 8, _LARGEST_BLOCK))
+        return [partial(self._block, drawn[first : first + size]) for first in range(0, len(drawn), size)]
+
+    def _block(self, drawn: Longs, random: np.random.Generator) -> Block:
+        asked = self._next_items(drawn) if self._ordered else self._hidden_items(drawn, random)
+        negatives, chances = self._negatives.draw(random)
+        offsets, rows, weights, origins = kernels.expand(*asked.queries, *self._item_rows.as_query)
+        candidates = np.concatenate([negatives, asked.answers.rows])
+        return Block(
+            queries=Bags(offsets, rows, weights),
+            slots=asked.slots[origins],
+            candidates=Bags(*kernels.expand(*Bags.singles(candidates), *self._item_rows.as_answer)[:3]),
+            priors=self._priors[candidates],
+            negatives=negatives,
+            chances=chances,
+            answers=asked.answers,
+            spared=asked.spared,
+        )
+
+    def _next_items(self, events: Longs) -> _Asked:
+        log, lines = self._log, self._log.line_of[events]
+        histories = log.before(events, lines, HISTORY)
+        answers = Bags.singles(log.lines.rows[events])
+        return _Asked(histories, histories.ages, answers, spared=log.before(events + 1, lines, _SPARED))
+
+    def _hidden_items(self, lines: Longs, random: np.random.Generator) -> _Asked:
+        baskets = self._log.lines.take(lines)
+        owners, places = baskets.owners, baskets.ages
+        order = np.argsort(owners + random.random(len(owners)))
+        hidden = np.clip(np.round(_HIDDEN * baskets.lengths), 1, _MOST_HIDDEN)[owners]
+        answers = Bags.of(baskets.lengths, baskets.rows[order], baskets.weights[order] / np.sqrt(hidden))
+        shown = Bags.of(baskets.lengths, answers.rows).where((places >= hidden) & (places < hidden + BASKET))
+        return _Asked(shown, np.zeros(len(shown.rows), np.int32), answers.where(places < hidden), spared=baskets)
+
+
+def expected_draws(log: Log, settings: Settings) -> Doubles:
+    """How often an epoch draws each event of a sequence, or else each line."""
+    faded = log.faded(settings.half_life)
+    if settings.shape == "sequence":
+        usual = log.follows * np.where(log.first_time, 1, _REPEAT_WEIGHT)
+        weights = usual * faded
+    else:
+        sizes = np.bincount(log.line_of[log.first_time], minlength=log.lines.size)
+        usual = (sizes > 1) * np.sqrt(sizes)
+        faded = faded / log.lines.weights  # a basket's weights go to its answers
+        weights = usual * np.bincount(log.line_of, faded, log.lines.size) / np.maximum(1, log.lines.lengths)
+    return np.asarray(weights * (usual.sum() / max(weights.sum(), 1e-300)))
