@@ -40,7 +40,9 @@ def _lines(data: Path, name: str) -> list[list[int]]:
         return [[int(item) - 1 for item in line.split()] for line in file]
 
 
-def _next_item(training: list[list[int]], asked: list[list[int]], catalog: list[Cells] | None, k: int, repeat: bool) -> Task:
+def _next_item(
+    training: list[list[int]], asked: list[list[int]], catalog: list[Cells] | None, k: int, repeat: bool
+) -> Task:
     lines = Bags.of_lists(training)
     log = Log(lines, len(catalog) if catalog else 1 + max(max(line) for line in training + asked))
     answers = np.array([line[-1] for line in asked], np.int32)

@@ -3,37 +3,34 @@
 Work is planned by estimates that follow from the log's size, never by the clock, so a seed decides the result.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from core.arrays import Doubles
+from core.arrays import Doubles, Floats
 from core.errors import Invalid
 from core.progress import Progress, Report, ignore
 from core.training.two_tower.features import Features
-from core.training.two_tower.least_squares import LeastSquaresSolver, regress_features
 from core.training.two_tower.log import Log, Questions, Shape, hold_out
 from core.training.two_tower.recommender import Recommender
 from core.training.two_tower.repeats import fit_repeats
 from core.training.two_tower.scoring import Score, bestsellers, gains, item_knn, model_scorer, ranks_of
-from core.training.two_tower.settings import Settings, Solver
-from core.training.two_tower.softmax import SoftmaxSolver
+from core.training.two_tower.settings import Settings, SolverName
+from core.training.two_tower.solvers import SOLVERS, Solver, train
 from core.training.two_tower.start import Start
-
-SOLVERS: dict[Solver, type[SoftmaxSolver] | type[LeastSquaresSolver]] = {
-    "softmax": SoftmaxSolver,
-    "least-squares": LeastSquaresSolver,
-}
 
 _DEPTH = 50  # settings are compared by NDCG this deep, which wavers less than at 10
 _FEWEST_QUESTIONS = 100  # to choose by
 _STOPS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # the numbers of epochs that a softmax is scored at
 _ROUNDS = 14  # of least squares
 _SMALL_LOG = 50_000  # events
-_MOST_FACTORED = 250_000  # items, for least squares
+_LARGE_CATALOG = 250_000  # items
+_TRIALS, _LONGEST_TRIAL = 0.5, 0.3  # shares of the budget
+_HOPELESS = 0.9  # of another solver's score, after a short run
+_STILL_RISING = 1.005
 _MOST_NEGATIVES = 1024
 
 
@@ -84,56 +81,30 @@ def fit(
     return Fitted(replace(model, repeats=repeats), settings, losses, held_out, trials)
 
 
-def train(
-    log: Log, features: Features | None, settings: Settings, start: Start | None = None, report: Report = ignore
-) -> tuple[Recommender, list[float]]:
-    """One run on the whole log, and each epoch's loss. Items with no event get their vectors from their features."""
-    solver = SOLVERS[settings.solver](log, features, settings, start)
-    losses: list[float] = []
-
-    def tick(share: float) -> None:
-        report(Progress(stage="training", percent=100 * (len(losses) + share) / settings.epochs, losses=losses))
-
-    for epoch in range(settings.epochs):
-        loss, examples = solver.run(epoch, epoch + 1, tick)
-        losses.append(loss / max(examples, 1e-9))
-    model = solver.result(settings.trend, settings.decay)
-    del solver
-    if features and model.feature_rows is None:
-        model = replace(model, feature_rows=regress_features(model))
-    unseen = np.flatnonzero(model.popularity.counts == 0)
-    model.answers[unseen] = model.queries[unseen] = 0
-    for first in range(0, len(unseen) if features else 0, 1024):
-        assert features is not None
-        some = unseen[first : first + 1024]
-        model.answers[some], model.queries[some] = model.compose(features.items.take(some))
-        tick(0)
-    return model, losses
-
-
 def _has_pairs(log: Log) -> bool:
     return bool((log.follows & log.first_time).any())
 
 
 def _budget(log: Log) -> float:
-    """Seconds of one core that all training may take: 22 for 150,000 events, 330 for 10 million."""
-    return max(16.0, 22 * float((len(log) / 150_000) ** 0.645))
+    """Seconds of one core that all training may take: 17 for 150,000 events, 320 for 10 million."""
+    return 17 * float(max(1, len(log) / 150_000) ** 0.7)
 
 
 def _power_of_two(near: float, least: int, most: int) -> int:
     return int(np.clip(2 ** np.ceil(np.log2(max(near, 1))), least, most))
 
 
-def _defaults(log: Log, solver: Solver, shape: Shape) -> Settings:
+def _defaults(log: Log, solver: SolverName, shape: Shape) -> Settings:
     half_life = log.span / 3 or None
     if solver == "least-squares":
         dim = min(_power_of_two(log.items / 4, 32, 1024), _power_of_two(8e6 / log.items, 64, 1024))
         return Settings(solver, shape, dim, _ROUNDS, half_life, ridge=5.0 if shape == "visits" else 0.5)
-    dim = _power_of_two(log.items / 8, 32, 128 if log.items <= _MOST_FACTORED else 64)
+    dim = _power_of_two(log.items / 8, 32, 128 if log.items <= _LARGE_CATALOG else 64)
     if shape != "sequence":
         return Settings(solver, shape, dim, 8, half_life, temperature=0.06, dropout=0.1)
-    # Where people go back and forth between items, order says little about direction.
-    return Settings(solver, shape, dim, 8, half_life, side=0.0 if log.first_time.mean() < 0.95 else 0.6)
+    if log.first_time.mean() < 0.95:  # people go back and forth, so order says little about direction
+        return Settings(solver, shape, dim, 8, half_life, temperature=0.08, side=0.0)
+    return Settings(solver, shape, dim, 8, half_life)
 
 
 def _alternatives(settings: Settings) -> list[dict[str, Any]]:
@@ -153,8 +124,7 @@ def _alternatives(settings: Settings) -> list[dict[str, Any]]:
 @dataclass(eq=False)
 class _Trial:
     settings: Settings
-    """Its `epochs` are those that it has run."""
-    solver: SoftmaxSolver | LeastSquaresSolver
+    solver: Solver
     gains: Doubles
     """For each question."""
 
@@ -191,7 +161,7 @@ class _Search:
         self._keep(best)
         return self._spend_the_rest(best.settings)
 
-    def judge(self) -> tuple[HeldOut | None, Any]:
+    def judge(self) -> tuple[HeldOut | None, Floats | None]:
         """The scores of the chosen settings, and their `Recommender.repeats`."""
         if (model := self._model) is None:
             return None, None
@@ -218,10 +188,10 @@ class _Search:
         )
         return "sequence" if latest.mean() > flat.mean() else "basket"
 
-    def _solvers(self) -> list[Solver]:
+    def _solvers(self) -> list[SolverName]:
         if "solver" in self._given:
             return [self._given["solver"]]
-        if self._whole.items > _MOST_FACTORED:
+        if self._whole.items > _LARGE_CATALOG:
             return ["softmax"]
         if self._shape != "sequence":
             return ["least-squares", "softmax"]
@@ -229,42 +199,35 @@ class _Search:
 
     def _tune(self, settings: Settings, rival: _Trial | None = None) -> _Trial:
         """The best that the budget finds for one solver: first its settings, in short runs, and then its epochs."""
-        seconds, softmax = self._seconds(settings), settings.solver == "softmax"
-        if softmax and "epochs" not in self._given:
-            affordable = 0.3 * self._budget / seconds
-            stops = [stop for stop in _STOPS if stop <= affordable] or [1]
-            stops = [stop for stop in stops if stop >= min(affordable / 4, 8)] or stops[-1:]
-        else:
-            stops = [settings.epochs]
-        best = self._begin(settings, stops[0])
-        if rival and best.gains.mean() < 0.9 * rival.gains.mean():
+        first, *later = self._stops(settings)
+        best = self._begin(settings, first)
+        if rival and best.gains.mean() < _HOPELESS * rival.gains.mean():
             return best
-        reserve = seconds * min(stops[-1] - stops[0], stops[0])
-        for change in _alternatives(settings):
+        reserve = self._seconds(settings) * first * bool(later)
+        for change in _alternatives(settings) if self._log.items <= _LARGE_CATALOG else []:  # two must fit in memory
             other = replace(best.settings, **change)
-            cost = self._seconds(other) * stops[0]
-            if other == best.settings or change.keys() & self._given.keys():
-                continue
-            if self._spent + cost + reserve <= 0.5 * self._budget and (trial := self._begin(other, stops[0])).beats(best):
-                best = trial
-        for stop in stops[1:]:
-            state = {name: matrix.copy() for name, matrix in best.solver.state.items()} if self._is_light() else None
-            trial = self._go_on(best.solver, best.settings, stop)
-            if trial.gains.mean() < best.gains.mean() and state:
-                for name, matrix in state.items():
-                    best.solver.state[name][:] = matrix
-                break
-            best, earlier = trial, best
-            if trial.gains.mean() < 1.005 * earlier.gains.mean():
+            affordable = self._spent + self._seconds(other) * first + reserve <= _TRIALS * self._budget
+            if affordable and other != best.settings and change.keys().isdisjoint(self._given):
+                trial = self._begin(other, first)
+                best = trial if trial.beats(best) else best
+        for stop in later:
+            earlier, best = best, self._go_on(best.solver, best.settings, stop)
+            if best.gains.mean() < earlier.gains.mean():
+                best.settings = earlier.settings
+            if best.gains.mean() < _STILL_RISING * earlier.gains.mean():
                 break
         if self._log.times is not None:
             best = self._climb(best, "trend", (0.25, 0.5, 1.0, 1.5))
-        if self._shape != "basket" and not (softmax and self._shape == "sequence"):
+        if self._shape != "basket" and (settings.solver, self._shape) != ("softmax", "sequence"):
             best = self._climb(self._climb(best, "decay", (0.6, 1.0, 1.5)), "decay", (0.0,))
         return best
 
-    def _is_light(self) -> bool:
-        return self._log.items <= _MOST_FACTORED
+    def _stops(self, settings: Settings) -> list[int]:
+        """The numbers of epochs to score a run at."""
+        if settings.solver != "softmax" or "epochs" in self._given:
+            return [settings.epochs]
+        affordable = _LONGEST_TRIAL * self._budget / self._seconds(settings)
+        return [stop for stop in _STOPS if min(affordable / 4, 8) <= stop <= affordable] or [1]
 
     def _climb(self, best: _Trial, name: str, values: tuple[float, ...]) -> _Trial:
         """Step through the values of a setting that needs no training, for as long as the score rises."""
@@ -279,18 +242,20 @@ class _Search:
         solver = SOLVERS[settings.solver](self._log, self._features, settings, self._start)
         return self._go_on(solver, replace(settings, epochs=0), epochs)
 
-    def _go_on(self, solver: SoftmaxSolver | LeastSquaresSolver, settings: Settings, epochs: int) -> _Trial:
+    def _go_on(self, solver: Solver, settings: Settings, epochs: int) -> _Trial:
         seconds = self._seconds(settings)
 
         def tick(share: float) -> None:
-            self._report(Progress(stage="choosing", percent=min(99, 200 * (self._spent + share * seconds) / self._budget)))
+            self._report(
+                Progress(stage="choosing", percent=min(99, 200 * (self._spent + share * seconds) / self._budget))
+            )
 
         for epoch in range(settings.epochs, epochs):
             solver.run(epoch, epoch + 1, tick)
             self._spent += seconds
         return self._score(solver, replace(settings, epochs=epochs))
 
-    def _score(self, solver: SoftmaxSolver | LeastSquaresSolver, settings: Settings) -> _Trial:
+    def _score(self, solver: Solver, settings: Settings) -> _Trial:
         model = solver.result(settings.trend, settings.decay)
         found = gains(ranks_of(model_scorer(model), self._new, self._log.items), _DEPTH)
         self.trials.append((settings, float(found.mean())))

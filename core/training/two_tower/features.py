@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -16,11 +17,12 @@ from core.training.two_tower.bags import Bags
 from core.vocabulary import Keys
 
 Cells = Mapping[str, object]
-"""An item's feature columns. A text gives its words, and a list or any other value counts whole."""
+"""An item's feature columns. A text gives its words and their adjacent pairs; any other value counts whole."""
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
 _MOST_FEATURES = 200_000
 _MOST_PER_CELL = 32  # a long description would cost more than the rest of training
+_MOST_HOLDERS = 2000
 _ALIKE = 30  # the known items that a new one borrows from
 _SHARPNESS = 3  # the power of their cosines
 
@@ -29,7 +31,8 @@ def feature_names(cells: Cells) -> list[str]:
     names: list[str] = []
     for column, cell in cells.items():
         if isinstance(cell, str):
-            parts: Iterable[object] = _WORD.findall(unicodedata.normalize("NFKC", cell))
+            words = _WORD.findall(unicodedata.normalize("NFKC", cell))
+            parts: Iterable[object] = [*words, *map(" ".join, pairwise(words))]
         else:
             parts = cell if isinstance(cell, list | tuple) else [cell]
         distinct = dict.fromkeys(f"{column}={str(part).casefold()}" for part in parts if part is not None)
@@ -73,7 +76,7 @@ class Features:
         """(features, items). Of a common feature's items only the first, the most frequent, so that time is bounded."""
         holders = Bags.of_matrix(self.items.matrix(len(self.names)).T.tocsr())
         place = np.arange(len(holders.rows)) - holders.offsets[holders.owners]
-        return holders.where(place < 2000).matrix(self.items.size)
+        return holders.where(place < _MOST_HOLDERS).matrix(self.items.size)
 
 
 def _tf_idf(bags: Bags, idf: Floats) -> Bags:

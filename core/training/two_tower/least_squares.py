@@ -58,13 +58,9 @@ class LeastSquaresSolver:
             "queries": np.zeros((log.items, rank), np.float32),
             "precisions": 1 / self._diagonal[:, None],
         }
-        if start:
-            self.state["basis"] *= 1e-3
-            self.state["basis"][:, : self._old.shape[1]] += self._old[:, :rank]
 
     @staticmethod
     def epoch_seconds(log: Log, features: Features | None, settings: Settings) -> float:
-        """Roughly, on one core with AVX2."""
         return settings.dim * (1.5e-9 * len(log) + 1.1e-10 * settings.dim * (log.items + 3 * settings.dim))
 
     @staticmethod
@@ -81,7 +77,7 @@ class LeastSquaresSolver:
         basis, variances = self.state["basis"], self.state["variances"]
         scales = variances**-0.5
         span = unit((basis * scales).T).T
-        image = scales * self._times_c(span * scales, tick)
+        image = scales * self.times_c(span * scales, tick)
         with threadpool_limits(self._settings.threads, "blas"):
             gram = span.T @ span + 1e-4 * np.eye(span.shape[1], dtype=np.float32)  # the columns may be dependent
             values, turn = eigh(span.T @ image, gram, check_finite=False)
@@ -116,7 +112,8 @@ class LeastSquaresSolver:
         )
         return model.rotated(self._start.axes) if self._start else model
 
-    def _times_c(self, matrix: Floats, tick: Tick) -> Floats:
+    def times_c(self, matrix: Floats, tick: Tick) -> Floats:
+        """C @ matrix"""
         product = self._extra[:, None] * matrix
 
         def multiply(_: int, first: int) -> None:
@@ -137,7 +134,7 @@ class LeastSquaresSolver:
         scaled = queries * base.variances[:, None]
         shares, turn = np.linalg.eigh(queries.T @ scaled)  # 1 - 1/θ
         self._old = np.zeros((len(self._extra), len(shares)), np.float32)
-        self._old[start.rows] = (scaled @ turn * np.sqrt(fading / np.maximum(1 - shares, 1e-4)))[:, ::-1]
+        self._old[start.rows] = scaled @ turn * np.sqrt(fading / np.maximum(1 - shares, 1e-4))
         counts = base.popularity.counts
         ridge = start.settings.ridge * counts.sum() / np.count_nonzero(counts)
         self._extra[start.rows] += fading * np.maximum(base.variances - ridge, 0)

@@ -34,7 +34,9 @@ def gains(ranks: Longs, k: int) -> Doubles:
     return np.asarray((ranks < k) / np.log2(ranks + 2))
 
 
-def scored(scorer: Scorer, questions: Questions, items: int, repeat: bool = False) -> Iterator[tuple[Questions, Floats]]:
+def scored(
+    scorer: Scorer, questions: Questions, items: int, repeat: bool = False
+) -> Iterator[tuple[Questions, Floats]]:
     """A few questions at a time, with their scores. Unless `repeat`, a history's own items score -inf."""
     size = int(np.clip(_CELLS // items, 1, 256))
     for first in range(0, len(questions.answers), size):

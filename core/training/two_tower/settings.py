@@ -5,14 +5,14 @@ from typing import Literal
 
 from core.training.two_tower.log import Shape
 
-Solver = Literal["softmax", "least-squares"]
+SolverName = Literal["softmax", "least-squares"]
 
 
 @dataclass(frozen=True)
 class Settings:
     """All of them, as given or as chosen for a log."""
 
-    solver: Solver
+    solver: SolverName
     shape: Shape
     dim: int
     epochs: int
@@ -24,7 +24,7 @@ class Settings:
     """The event at position p from a history's end weighs p ** -decay. A softmax on sequences learns each weight."""
     negatives: int = 256
     """Softmax: how many a block of queries shares."""
-    temperature: float = 0.08
+    temperature: float = 0.1
     dropout: float = 0.2
     side: float = 0.6
     """Softmax: the weight of the row that an item has only as a query or only as an answer. At 0, order is mutual."""

@@ -56,7 +56,6 @@ class SoftmaxSolver:
 
     @staticmethod
     def epoch_seconds(log: Log, features: Features | None, settings: Settings) -> float:
-        """Roughly, on one core with AVX2."""
         draws = expected_draws(log, settings)
         if settings.shape == "sequence":
             summed = np.minimum(np.arange(len(log)) - log.lines.offsets[log.line_of], HISTORY)

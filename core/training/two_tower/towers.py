@@ -93,7 +93,9 @@ class Towers:
             "factor_squares": np.ones((len(factors), 1), np.float32),
         }
         self._latest = np.full(height, -1, np.int32)
-        self._masks = (np.random.default_rng(descent.seed).random((_MASKS, width)) >= descent.dropout).astype(np.float32)
+        self._masks = (np.random.default_rng(descent.seed).random((_MASKS, width)) >= descent.dropout).astype(
+            np.float32
+        )
 
     @property
     def table(self) -> Floats:
@@ -102,7 +104,7 @@ class Towers:
 
     @property
     def average(self) -> Floats:
-        """The result: the table's average, in which later steps count more. Columns from `dim` on, one or more, are 0."""
+        """The table's average, in which later steps count more. It is wider than `dim`, by columns of zeros."""
         return self.state["average" if self.state["snapshots"].any() else "table"]
 
     @property
@@ -150,7 +152,9 @@ class Towers:
         ends = queries.offsets[-1] + block.candidates.offsets
         # The bags are the queries, the negatives, empty ones up to a whole register, and the answers.
         bags = Bags(
-            np.concatenate([queries.offsets[:-1], ends[:rivals], np.full(columns - rivals, ends[rivals]), ends[rivals:]]),
+            np.concatenate(
+                [queries.offsets[:-1], ends[:rivals], np.full(columns - rivals, ends[rivals]), ends[rivals:]]
+            ),
             np.concatenate([queries.rows, block.candidates.rows]),
             np.concatenate([queries.weights, block.candidates.weights]),
         )

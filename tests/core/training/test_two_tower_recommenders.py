@@ -1,0 +1,194 @@
+"""Both solvers, and the choice between them, on logs with a planted answer."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import ortho_group
+
+from core.errors import Invalid
+from core.training.two_tower.bags import Bags
+from core.training.two_tower.choice import fit
+from core.training.two_tower.features import Features, feature_names
+from core.training.two_tower.log import Log, hold_out
+from core.training.two_tower.scoring import model_scorer
+from core.training.two_tower.settings import Settings
+from core.training.two_tower.solvers import SOLVERS, train
+from core.training.two_tower.start import Start
+
+ITEMS, TOPIC = 120, 12
+CATALOG = [{"title": f"Kind{item // TOPIC} thing", "tags": [f"size {item % 2}"]} for item in range(ITEMS)]
+
+
+def baskets(lines=1200, topics=range(ITEMS // TOPIC), seed=0, items=ITEMS):
+    """Each holds four items of one topic."""
+    random = np.random.default_rng(seed)
+    drawn = (TOPIC * random.choice(topics) + random.permutation(TOPIC)[:4] for _ in range(lines))
+    return Log(Bags.of_lists(line.tolist() for line in drawn), items)
+
+
+def walks(lines=1500, back=0.0):
+    """Each item is followed by the next; or, this often, by the one before it again."""
+    random, found = np.random.default_rng(0), []
+    for _ in range(lines):
+        line = [int(random.integers(ITEMS))]
+        for _ in range(4):
+            line.append(line[-2] if line[1:] and random.random() < back else (line[-1] + 1) % ITEMS)
+        found.append(line)
+    return Log(Bags.of_lists(found), ITEMS)
+
+
+def best(model, history, k=1, ordered=False, repeat=False):
+    scores = model_scorer(model, repeat)(Bags.of_lists([history]), ordered)[0]
+    if not repeat:
+        scores[history] = -np.inf
+    return np.argsort(-scores)[:k]
+
+
+def purity(model, items=range(ITEMS)):
+    return np.mean([best(model, [item], 5) // TOPIC == item // TOPIC for item in items])
+
+
+@pytest.fixture(params=SOLVERS)
+def settings(request):
+    return Settings(request.param, "basket", dim=32, epochs=5)
+
+
+def test_suggestions_and_neighbours_share_a_topic(settings):
+    model, losses = train(baskets(), None, settings)
+    assert purity(model) > 0.97 and losses[-1] < losses[0]
+    np.testing.assert_allclose(np.linalg.norm(model.answers, axis=1), 1, atol=1e-4)
+    nearest = np.argsort(-model.answers @ model.answers.T)[:, 1:4]
+    assert np.mean(nearest // TOPIC == np.arange(ITEMS)[:, None] // TOPIC) > 0.97
+
+
+@pytest.mark.parametrize("threads", [3, 128])
+def test_threads_do_not_change_the_result(settings, threads):
+    one, many = (train(baskets(300), None, replace(settings, threads=n, epochs=2))[0] for n in (1, threads))
+    np.testing.assert_allclose(many.queries @ many.answers.T, one.queries @ one.answers.T, atol=1e-4)
+
+
+def test_parts_of_epochs_and_a_restored_state_give_the_unbroken_run(settings):
+    unbroken, first, second = (SOLVERS[settings.solver](baskets(300), None, settings) for _ in range(3))
+    for solver, start, stop in (unbroken, 0, 1), (unbroken, 1, 2), (first, 0, 0.3), (first, 0.3, 1), (first, 1, 1.5):
+        solver.run(start, stop, lambda share: None)
+    for name, matrix in first.state.items():
+        second.state[name][:] = matrix
+    second.run(1.5, 2, lambda share: None)
+    np.testing.assert_array_equal(second.result(0, 0).answers, unbroken.result(0, 0).answers)
+
+
+def test_least_squares_at_full_rank_ranks_as_ease_does():
+    log = baskets(150)
+    solver = SOLVERS["least-squares"](log, None, Settings("least-squares", "basket", dim=256, epochs=1))
+    for epoch in range(30):
+        solver.run(epoch, epoch + 1, lambda share: None)
+    precision = np.linalg.inv(solver.times_c(np.eye(ITEMS, dtype=np.float32), lambda share: None))
+    model, others = solver.result(0, 0), ~np.eye(ITEMS, dtype=bool)
+    ease = -precision / precision.diagonal()
+    assert np.corrcoef((model.queries @ model.answers.T)[others], ease[others])[0, 1] > 0.98
+
+
+def test_new_items_join_their_topic_and_all_survives_a_rotation(settings):
+    log = baskets()
+    model, _ = train(log.where(log.lines.rows != 5), Features.of(CATALOG), settings)
+    assert (best(model, [5], 5) < TOPIC).all() and 5 in best(model, [0, 1], TOPIC - 2)
+
+    rotation = ortho_group.rvs(32, random_state=0).astype(np.float32)
+    turned, history = model.rotated(rotation), Bags.of_lists([[3, 40, 41]])
+    np.testing.assert_allclose(model_scorer(turned)(history, True), model_scorer(model)(history, True), atol=1e-5)
+    cells = [{"title": "KIND3 unheard-of"}, {"title": "unheard-of"}]
+    answers, queries = model.new_items(cells)
+    assert np.argmax(model.answers @ queries[0]) // TOPIC == np.argmax(model.queries @ answers[0]) // TOPIC == 3
+    assert not answers[1].any() and not queries[1].any()
+    np.testing.assert_allclose(turned.new_items(cells), [answers @ rotation, queries @ rotation], atol=1e-4)
+
+
+@pytest.mark.parametrize("catalog", [None, CATALOG])
+def test_going_on_from_a_rotated_model_learns_new_items_and_keeps_the_old(settings, catalog):
+    old = ITEMS - TOPIC
+    base, _ = train(baskets(topics=range(9), items=old), catalog and Features.of(catalog[:old]), settings)
+    base = base.rotated(ortho_group.rvs(32, random_state=0).astype(np.float32))
+    start = Start(base, settings, np.arange(old))
+    model, _ = train(baskets(300, topics=[0, 9], seed=1), catalog and Features.of(catalog), settings, start)
+    assert purity(model, range(old)) > 0.95 and purity(model, range(old, ITEMS)) > 0.95
+
+
+def test_weights_and_recency_decide_between_two_partners(settings):
+    lines = Bags.joined([Bags.of_lists([[0, 1]] * 150), baskets(300, range(1, 10)).lines, Bags.of_lists([[0, 2]] * 50)])
+    settings = replace(settings, epochs=10)
+    assert best(train(Log(lines, ITEMS), None, settings)[0], [0]) == 1
+    weighted = Log.of(lines.rows, lines.offsets, ITEMS, weights=np.where(lines.owners < 150, 0.02, 1))
+    assert best(train(weighted, None, settings)[0], [0]) == 2
+    timed = Log(lines, ITEMS, lines.owners.astype(float))
+    assert best(train(timed, None, replace(settings, half_life=100))[0], [0]) == 2
+
+
+def test_order_and_repeats_are_found_without_settings():
+    fitted = fit(walks(back=0.4), given={"epochs": 3})
+    assert fitted.settings.shape == "sequence" and 0.2 < fitted.held_out.repeat_share < 0.8
+    assert fitted.held_out.model.ndcg > fitted.held_out.item_knn.ndcg > fitted.held_out.bestsellers.ndcg
+    assert best(fitted.model, [50, 51, 52], ordered=True) == 53
+    assert set(best(fitted.model, [50, 51, 52], 2, ordered=True, repeat=True)) == {51, 53}
+
+
+def test_the_last_run_has_the_rows_that_were_held_out():
+    lines = Bags.joined([baskets(600, range(9)).lines, baskets(50, [9]).lines])
+    fitted = fit(Log(lines, ITEMS, lines.owners.astype(float)), given={"epochs": 4})
+    assert fitted.settings.shape == "basket" and fitted.model.repeats is None
+    assert fitted.held_out.model.hit_rate < 0.4  # most questions were about the topic that came last
+    assert purity(fitted.model, range(ITEMS - TOPIC, ITEMS)) > 0.9
+
+
+@pytest.mark.parametrize("shape", ["sequence", "basket", "visits"])
+def test_no_held_out_event_is_trained_on(shape):
+    lines = Bags.of(np.full(200, 10), np.arange(2000))  # every event has an item of its own
+    for times in None, np.random.default_rng(0).random((200, 10)).cumsum(axis=1).ravel():
+        kept, questions = hold_out(Log(lines, 2000, times), shape, 100, np.random.default_rng(0))
+        assert len(questions.answers) > 10 and not np.isin(questions.answers, kept.lines.rows).any()
+        assert not questions.repeated().any()
+
+
+def test_times_tell_the_shape():
+    lines, events = Bags.of(np.full(10, 20), np.arange(200)), np.arange(200.0)
+    assert [Log(lines, 200, events // size).shape() for size in (1, 10, 20)] == ["sequence", "visits", "basket"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_tiny_log_gives_finite_vectors(seed):
+    random = np.random.default_rng(seed)
+    items, lengths = int(random.integers(2, 12)), np.append(2, random.integers(1, 6, random.integers(0, 25)))
+    tokens = np.append([0, 1], random.integers(-1, items, lengths.sum() - 2))
+    times = np.sort(random.integers(20, size=len(tokens))).astype(float) if seed % 2 else None
+    log = Log.of(tokens, np.append(0, lengths.cumsum()), items, times=times)
+    features = Features.of(CATALOG[:items]) if seed % 3 else None
+    model = fit(log, features, {"solver": list(SOLVERS)[seed // 6]}).model
+    assert np.isfinite(model.answers).all() and np.isfinite(model.queries).all() and model.answers[:2].any(axis=1).all()
+
+
+def test_a_log_without_pairs_is_refused():
+    with pytest.raises(Invalid, match="two different items"):
+        fit(Log(Bags.of_lists([[0], [1, 1]]), 2))
+
+
+def test_feature_names():
+    cells = {"title": "Ｒed mug", "tags": ["Sci Fi"], "year": 1995, "name": "茶杯", "brand": None}
+    expected = [
+        "title=red",
+        "title=mug",
+        "title=red mug",
+        "tags=sci fi",
+        "year=1995",
+        "name=茶",
+        "name=杯",
+        "name=茶 杯",
+    ]
+    assert feature_names(cells) == expected
+
+
+def test_composing_needs_no_numba():
+    script = "import sys, core.training.two_tower.recommender; sys.exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])
