@@ -115,5 +115,5 @@ def _firsts(owners: Ids, rows: Ids) -> NDArray[np.bool_]:
 def ranges(starts: Integers, stops: Integers) -> Longs:
     """range(start, stop) for each pair, one after another."""
     lengths = stops - starts
-    shifts = (stops - lengths.cumsum()).repeat(lengths)
+    shifts: Longs = (stops - lengths.cumsum()).repeat(lengths)
     return shifts + np.arange(len(shifts))

@@ -65,6 +65,8 @@ def fit(
 ) -> Fitted:
     """`given` holds fields of `Settings`, which are then not chosen. Going on from `start` keeps its settings."""
     given = (vars(start.settings) if start else {}) | dict(given or {})
+    if start and (given["solver"], given["dim"]) != (start.settings.solver, start.settings.dim):
+        raise Invalid("cannot_continue", "This version cannot be continued: solver and dim cannot change.")
     if not _has_pairs(log):
         message = f"None of the log's {log.lines.size:,} lines holds two different items, so there is nothing to learn."
         raise Invalid("no_pairs", message, tokens=len(log), lines=log.lines.size)
@@ -229,7 +231,7 @@ class _Search:
         affordable = _LONGEST_TRIAL * self._budget / self._seconds(settings)
         return [stop for stop in _STOPS if min(affordable / 4, 8) <= stop <= affordable] or [1]
 
-    def _climb(self, best: _Trial, name: str, values: tuple[float, ...]) -> _Trial:
+    def _climb(self, best: _Trial, name: str, values: tuple[Any, ...]) -> _Trial:
         """Step through the values of a setting that needs no training, for as long as the score rises."""
         for value in () if name in self._given else values:
             trial = self._score(best.solver, replace(best.settings, **{name: value}))

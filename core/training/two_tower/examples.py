@@ -93,6 +93,6 @@ def expected_draws(log: Log, settings: Settings) -> Doubles:
     else:
         sizes = np.bincount(log.line_of[log.first_time], minlength=log.lines.size)
         usual = (sizes > 1) * np.sqrt(sizes)
-        faded = faded / log.lines.weights  # a basket's weights go to its answers
-        weights = usual * np.bincount(log.line_of, faded, log.lines.size) / np.maximum(1, log.lines.lengths)
+        recency = faded / log.lines.weights  # a basket's weights go to its answers
+        weights = usual * np.bincount(log.line_of, recency, log.lines.size) / np.maximum(1, log.lines.lengths)
     return np.asarray(weights * (usual.sum() / max(weights.sum(), 1e-300)))

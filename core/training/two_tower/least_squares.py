@@ -114,7 +114,7 @@ class LeastSquaresSolver:
 
     def times_c(self, matrix: Floats, tick: Tick) -> Floats:
         """C @ matrix"""
-        product = self._extra[:, None] * matrix
+        product: Floats = self._extra[:, None] * matrix
 
         def multiply(_: int, first: int) -> None:
             panel = np.ascontiguousarray(matrix[:, first : first + _PANEL])
@@ -155,7 +155,7 @@ def _cooccurrences(log: Log, half_life: float | None) -> tuple[csr_array, csr_ar
         a = np.flatnonzero(log.line_of[distance:] == log.line_of[:-distance])
         a = a[items[a] != items[a + distance]]
         shared = roots[a] * roots[a + distance] * np.float32(1 - distance / _WINDOW)
-        pairs += csr_array((shared, (items[a], items[a + distance])), shape)
+        pairs = pairs + csr_array((shared, (items[a], items[a + distance])), shape)
     own = diags_array(np.bincount(items, roots**2, log.items).astype(np.float32))
     return lines, csr_array((pairs + pairs.T + own) * np.float32(_NEARBY * np.mean(first)))
 

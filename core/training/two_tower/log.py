@@ -57,7 +57,7 @@ class Log:
     @cached_property
     def follows(self) -> NDArray[np.bool_]:
         """Whether each event has one before it on its line."""
-        return np.diff(self.line_of, prepend=-1) == 0
+        return np.asarray(np.diff(self.line_of, prepend=-1) == 0)
 
     @cached_property
     def span(self) -> float:
@@ -79,7 +79,7 @@ class Log:
         if self.times is None or not half_life:
             return self.lines.weights
         halvings = np.minimum((self.times.max() - self.times) / half_life, 40)
-        return (self.lines.weights * np.exp2(-halvings)).astype(np.float32)
+        return np.asarray(self.lines.weights * np.exp2(-halvings), np.float32)
 
     def counts(self, half_life: float | None) -> Doubles:
         """For each item, the faded weight of the lines that hold it."""

@@ -12,6 +12,7 @@ from core.search.scan import unit
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.features import Cells, Features
 
+_NEW_QUANTILE = 0.3  # of known items have a shorter answer than a new one
 _TRUSTED = 20  # the count at which an item's vectors are lent at half their weight
 
 
@@ -76,7 +77,7 @@ class Recommender:
         cosines = np.empty(len(rows), np.float32)
         for vector, start, stop in zip(vectors, items.offsets, items.offsets[1:], strict=False):
             cosines[start:stop] = self.answers[rows[start:stop]] @ vector
-        counts = [1 + ages, times, items.lengths[owners], 1 + self.popularity.counts[rows]]
+        counts = np.stack([1 + ages, times, items.lengths[owners], 1 + self.popularity.counts[rows]])
         return items, np.stack([cosines, np.ones(len(rows)), ages == 0, *np.log(counts)], axis=1, dtype=np.float32)
 
     def new_items(self, catalog: Sequence[Cells]) -> tuple[Floats, Floats]:
@@ -94,7 +95,7 @@ class Recommender:
         answers = self.answers[lenders]
         filling = answers @ self.reserved.T @ self.reserved
         direction = unit(own + unit(alike.sums(unit(answers - filling))))
-        answer_length, query_length = self._usual_lengths
+        answer_length, query_length = self._new_lengths
         answers = answer_length * direction + np.sqrt(1 - answer_length**2) * unit(alike.sums(filling))
         return unit(answers), query_length * unit(own + unit(alike.sums(unit(self.queries[lenders]))))
 
@@ -108,11 +109,11 @@ class Recommender:
         return trust(self.popularity.counts)
 
     @cached_property
-    def _usual_lengths(self) -> tuple[np.float32, np.float32]:
-        """Of the median item that has events: its answer outside `reserved`, and its query."""
+    def _new_lengths(self) -> tuple[np.float32, np.float32]:
+        """For a new item: of its answer outside `reserved`, modest so as to displace few others; and of its query."""
         seen = np.flatnonzero(self.popularity.counts)
         seen = seen[:: 1 + len(seen) // 2000]
-        reserved = np.median(np.square(self.answers[seen] @ self.reserved.T).sum(axis=1))
+        reserved = np.quantile(np.square(self.answers[seen] @ self.reserved.T).sum(axis=1), 1 - _NEW_QUANTILE)
         return np.sqrt(np.float32(max(0, 1 - reserved))), np.median(np.linalg.norm(self.queries[seen], axis=1))
 
 

@@ -143,5 +143,7 @@ def _item_rows(items: int, features: Features | None, side: float) -> tuple[Item
     own, none = eye_array(items, format="csr", dtype=np.float32), csr_array((items, items), dtype=np.float32)
     sides = ([side * own, none], [none, side * own]) if side else ([], [])
     described = [_feature_bags(features).matrix(len(features.names))] if features else []
-    as_query, as_answer = (hstack([own, *rows, *described], format="csr") for rows in sides)
+    as_query, as_answer = (
+        hstack([csr_array(part) for part in (own, *rows, *described)], format="csr") for rows in sides
+    )
     return ItemRows(Bags.of_matrix(as_query), Bags.of_matrix(as_answer)), as_query.shape[1]

@@ -109,7 +109,7 @@ class Towers:
 
     @property
     def factors(self) -> Floats:
-        return np.exp(self.state["log_factors"][:, 0])
+        return np.asarray(np.exp(self.state["log_factors"][:, 0]))
 
     def randomize(self, length: float) -> None:
         """Make each row a random vector of about this length."""
@@ -137,7 +137,7 @@ class Towers:
             for step in range(first, last):
                 found = list(each(gradients, range(len(makers))[step * descent.blocks : (step + 1) * descent.blocks]))
                 list(each(self._row_update(found, parts), range(parts)))
-                self._update_factors(sum(block.by_slot for block in found))
+                self._update_factors(np.sum([block.by_slot for block in found], axis=0))
                 if (step + 1) * _SNAPSHOTS // steps > step * _SNAPSHOTS // steps:
                     self._take_snapshot()
                 loss += sum(block.loss for block in found)

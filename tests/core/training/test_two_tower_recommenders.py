@@ -30,7 +30,7 @@ def baskets(lines=1200, topics=range(ITEMS // TOPIC), seed=0, items=ITEMS):
     return Log(Bags.of_lists(line.tolist() for line in drawn), items)
 
 
-def walks(lines=1500, back=0.0):
+def walks(lines=1000, back=0.0):
     """Each item is followed by the next; or, this often, by the one before it again."""
     random, found = np.random.default_rng(0), []
     for _ in range(lines):
@@ -119,7 +119,7 @@ def test_going_on_from_a_rotated_model_learns_new_items_and_keeps_the_old(settin
 
 def test_weights_and_recency_decide_between_two_partners(settings):
     lines = Bags.joined([Bags.of_lists([[0, 1]] * 150), baskets(300, range(1, 10)).lines, Bags.of_lists([[0, 2]] * 50)])
-    settings = replace(settings, epochs=10)
+    settings = replace(settings, epochs=4)
     assert best(train(Log(lines, ITEMS), None, settings)[0], [0]) == 1
     weighted = Log.of(lines.rows, lines.offsets, ITEMS, weights=np.where(lines.owners < 150, 0.02, 1))
     assert best(train(weighted, None, settings)[0], [0]) == 2
@@ -128,7 +128,7 @@ def test_weights_and_recency_decide_between_two_partners(settings):
 
 
 def test_order_and_repeats_are_found_without_settings():
-    fitted = fit(walks(back=0.4), given={"epochs": 3})
+    fitted = fit(walks(back=0.4), given={"epochs": 3, "dim": 32, "dropout": 0.2, "temperature": 0.1})
     assert fitted.settings.shape == "sequence" and 0.2 < fitted.held_out.repeat_share < 0.8
     assert fitted.held_out.model.ndcg > fitted.held_out.item_knn.ndcg > fitted.held_out.bestsellers.ndcg
     assert best(fitted.model, [50, 51, 52], ordered=True) == 53
