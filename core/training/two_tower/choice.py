@@ -105,7 +105,7 @@ def _defaults(log: Log, solver: SolverName, shape: Shape) -> Settings:
     if shape != "sequence":
         return Settings(solver, shape, dim, 8, half_life, temperature=0.06, dropout=0.1)
     if log.first_time.mean() < 0.95:  # people go back and forth, so order says little about direction
-        return Settings(solver, shape, dim, 8, half_life, temperature=0.08, side=0.0)
+        return Settings(solver, shape, dim, 8, half_life, temperature=0.06, side=0.0)
     return Settings(solver, shape, dim, 8, half_life)
 
 

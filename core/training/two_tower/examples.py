@@ -89,7 +89,7 @@ def expected_draws(log: Log, settings: Settings) -> Doubles:
     faded = log.faded(settings.half_life)
     if settings.shape == "sequence":
         usual = log.follows * np.where(log.first_time, 1, _REPEAT_WEIGHT)
-        weights = usual * faded
+        weights: Doubles = usual * faded.astype(np.float64)
     else:
         sizes = np.bincount(log.line_of[log.first_time], minlength=log.lines.size)
         usual = (sizes > 1) * np.sqrt(sizes)

@@ -140,10 +140,11 @@ def _feature_bags(features: Features) -> Bags:
 
 def _item_rows(items: int, features: Features | None, side: float) -> tuple[ItemRows, int]:
     """Each item's rows, and the table's height. It holds shared rows, query sides, answer sides and features."""
-    own, none = eye_array(items, format="csr", dtype=np.float32), csr_array((items, items), dtype=np.float32)
-    sides = ([side * own, none], [none, side * own]) if side else ([], [])
-    described = [_feature_bags(features).matrix(len(features.names))] if features else []
-    as_query, as_answer = (
-        hstack([csr_array(part) for part in (own, *rows, *described)], format="csr") for rows in sides
-    )
+    own, none = csr_array(eye_array(items, dtype=np.float32)), csr_array((items, items), dtype=np.float32)
+
+    def rows(*sides: csr_array) -> csr_array:
+        described = [_feature_bags(features).matrix(len(features.names))] if features else []
+        return csr_array(hstack([own, *(sides if side else ()), *described], format="csr"))
+
+    as_query, as_answer = rows(own * side, none), rows(none, own * side)
     return ItemRows(Bags.of_matrix(as_query), Bags.of_matrix(as_answer)), as_query.shape[1]
