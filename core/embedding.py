@@ -6,9 +6,11 @@ from typing import Annotated
 
 from core.arrays import Axes, Floats, Ids, Longs
 from core.params import Params
+from core.search.encoders import PieceEncoder, TextEncoder
 from core.senses.table import Senses
 from core.subwords import Subwords
 from core.text.phrases import Phrases
+from core.text.pieces import PieceTokenizer
 from core.text.reader import Reader
 from core.text.tokenizer import Tokenizer, tokenizer_for
 from core.vocabulary import Keys, Vocabulary
@@ -54,6 +56,8 @@ class Embedding:
     params: Params | None = None
     reader: Reader | None = None
     phrases: Phrases | None = None
+    pieces: PieceTokenizer | None = None
+    """A pretrained tokenizer, whose pieces are the keys."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -64,7 +68,12 @@ class Embedding:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return tokenizer_for(self.reader, self.phrases)
+        return self.pieces or tokenizer_for(self.reader, self.phrases)
+
+    @cached_property
+    def text_encoder(self) -> TextEncoder | None:
+        """Only a model that is made for whole texts has one. Any other pools its keys: see `core.search.texts`."""
+        return PieceEncoder(self.pieces, self.vectors) if self.pieces else None
 
     def row(self, key: str) -> int | None:
         """The row of a key as typed or, failing that, as the corpus would have spelt it."""
@@ -73,8 +82,10 @@ class Embedding:
         return next((row for row in map(self.keys.find, self.tokenizer.spellings(key)) if row is not None), None)
 
     def compose(self, key: str) -> Floats | None:
-        """A vector from its n-grams for a key that has no row, if the model has subwords and the key is a word."""
-        if self.subwords is None or len(key) > _LONGEST_SUBWORD_KEY or key.split() != [key]:
+        """A vector from its n-grams or pieces for a key that has no row, if the model has them and it is a word."""
+        if len(key) > _LONGEST_SUBWORD_KEY or key.split() != [key]:
             return None
+        if self.subwords is None:
+            return PieceEncoder(self.pieces, self.vectors).compose(key) if self.pieces else None
         vector = self.subwords.vector(next(self.tokenizer.spellings(key), key) if self.reader else key)
         return vector if vector is None or self.center is None else vector - self.center

@@ -13,6 +13,7 @@ from core.embedding import Embedding
 from core.errors import EmbedloomError, Invalid
 from core.search.attributes import Attributes
 from core.search.contexts import Contexts
+from core.search.embedding_texts import embed_texts
 from core.search.index import VectorIndex
 from core.search.interruption import stop_if_abandoned
 from core.search.lookup import SHOWN, Lookup, UnknownKey, no_direction
@@ -113,16 +114,7 @@ class Model:
 
     def embed(self, texts: Iterable[str], pooler: Pooler, normalize: bool = False) -> Outcomes[TextVector]:
         """Each text's vector. `pooler` is one of this model's."""
-
-        def answer(text: str, lookup: Lookup) -> TextVector:
-            pooled = lookup.text(text, pooler)
-            if not np.count_nonzero(pooled.vector):
-                message = "The text's known tokens have no weight, or cancel out, so it has no vector."
-                raise Invalid("zero_vector", f"{message} Change the text or the weights.")
-            return TextVector(unit(pooled.vector) if normalize else pooled.vector, pooled.tokens, lookup.notes)
-
-        pooler.check()
-        yield from self._each(answer, texts)
+        return embed_texts(self.embedding, texts, pooler, normalize)
 
     def odd_ones_out(self, sets: Iterable[Sequence[str]]) -> Outcomes[Ranking]:
         """Each set's keys by their cosine with the mean of them all, the least first."""
@@ -212,7 +204,9 @@ class Model:
     ) -> Pooler:
         """For a batch of texts. A token's weight is its `own`, or else the `default`, or else by the `weighting`."""
         if default is None:
-            return Pooler(self.embedding, partial(self._key_weights, weighting), own)
+            return Pooler(
+                self.embedding, partial(self._key_weights, weighting), own, plain=weighting == "mean" and not own
+            )
         weights = equal_weights(self.embedding, default)
         return Pooler(self.embedding, lambda: weights, own)
 

@@ -83,6 +83,8 @@ class ModelCache:
     def _open(self, ref: VersionRef) -> Published:
         version = open_published(self._store, ref, trust_untouched=ref not in self._distrusted)
         version.index.load()
+        if encoder := version.embedding.text_encoder:
+            encoder.encode([""])  # or the event loop would build its tokenizer, for the first short query
         return version
 
     async def _verify(self, ref: VersionRef, version: Published) -> None:

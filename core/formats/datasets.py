@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from core.errors import Invalid
 from core.formats.base import Import, Imported, Read
@@ -17,11 +17,15 @@ _PICKLE = re.compile(rb"\x80[\x02-\x05][^\0]")
 _NOTES = re.compile(r"(readme|licen[cs]e|copying|notice)\b", re.IGNORECASE)  # published beside the vectors
 _BLOCK_ROWS = 4096
 
+Packing = Literal["file", "zip", "folder"]
+"""What one model of a format is: a file; a zip archive, read whole unless it lies in another; or an archive's files."""
 
-def read_dataset(read: Read, is_zip: bool, dataset: Import) -> Imported:
-    """`is_zip`: the format's own files are zip archives, and so are read whole unless they lie in another."""
+
+def read_dataset(read: Read, packing: Packing, dataset: Import) -> Imported:
+    if packing == "folder":
+        return read(dataset)
     with files_of(dataset.source, dataset.limits, dataset.layout.files) as sources:
-        if is_zip:
+        if packing == "zip":
             sources = [one for one in sources if streams.extension(one.name) in (".zip", ".npz")] or [dataset.source]
         sources = [one for one in sources if not _NOTES.match(PurePosixPath(one.name).name)] or sources
         files = [replace(dataset, source=source) for source in sources]

@@ -3,17 +3,16 @@
 from functools import partial
 from typing import NamedTuple
 
-from core.formats import bundle, fasttext, neighbors, npz, parquet, projector, solr, table, text, word2vec
+from core.formats import bundle, fasttext, model2vec, neighbors, npz, parquet, projector, solr, table, text, word2vec
 from core.formats.base import Read, Writer
-from core.formats.datasets import read_dataset
+from core.formats.datasets import Packing, read_dataset
 
 
 class Format(NamedTuple):
     name: str
     read: Read | None = None
     writer: Writer | None = None
-    is_zip: bool = False
-    """Whether one file of this format is a zip archive, rather than a member of one."""
+    packing: Packing = "file"
 
 
 FORMATS = [
@@ -24,12 +23,13 @@ FORMATS = [
     Format("fasttext", fasttext.read),
     Format("csv", table.read),
     Format("parquet", parquet.read, parquet.WRITER),
-    Format("npz", npz.read, npz.WRITER, is_zip=True),
-    Format("bundle", bundle.read, bundle.WRITER, is_zip=True),
+    Format("npz", npz.read, npz.WRITER, packing="zip"),
+    Format("bundle", bundle.read, bundle.WRITER, packing="zip"),
+    Format("model2vec", model2vec.read, model2vec.WRITER, packing="folder"),
     Format("projector", writer=projector.WRITER),
     Format("solr", writer=solr.WRITER),
     Format("neighbors", writer=neighbors.WRITER),
 ]
 
-READERS: dict[str, Read] = {one.name: partial(read_dataset, one.read, one.is_zip) for one in FORMATS if one.read}
+READERS: dict[str, Read] = {one.name: partial(read_dataset, one.read, one.packing) for one in FORMATS if one.read}
 WRITERS: dict[str, Writer] = {one.name: one.writer for one in FORMATS if one.writer}

@@ -13,6 +13,7 @@ from core.formats.rows import all_finite
 from core.limits import Limits
 from core.params import Params
 from core.senses.table import Senses
+from core.text.pieces import PieceTokenizer
 from core.text.reader import PhraseSettings
 from core.vocabulary import Keys
 
@@ -59,7 +60,16 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
     if embedding.phrases:
         PhraseSettings(passes=embedding.phrases.passes)
         _require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
+    if embedding.pieces:
+        _check_pieces(embedding.pieces, embedding.keys)
     return embedding
+
+
+def _check_pieces(tokenizer: PieceTokenizer, keys: Keys) -> None:
+    """Each id that the tokenizer can give must be the row of its piece."""
+    _require(tokenizer.vocabulary() == list(keys), "the tokenizer's pieces are not the keys")
+    limits = tokenizer.max_characters, tokenizer.max_pieces
+    _require(all(limit is None or 0 < limit < 2**62 for limit in limits), "a limit on a text's length is out of range")
 
 
 def _require(holds: bool, otherwise: str) -> None:

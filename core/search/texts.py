@@ -72,7 +72,10 @@ class Pooler:
 
         `plain` says that the caller chose no weights, so that the model's own encoder applies, if it has one.
         """
-        self.encoder = getattr(embedding, "text_encoder", None) if plain else None
+        self.encoder = embedding.text_encoder if plain else None
+        if embedding.text_encoder and not (plain or embedding.pieces):
+            message = "This version has learnt how much each word counts. Leave `weighting` and any weights out."
+            raise Invalid("invalid_query", message)
         self._embedding = embedding
         self._weights = weights
         self._own = ChainMap(own, _respelt(embedding, own)) if own else None
@@ -83,7 +86,7 @@ class Pooler:
         self._weights()
 
     def pool_text(self, text: str) -> Pooled:
-        if self.encoder and not getattr(self._embedding, "pieces", None):  # its tokens are not keys
+        if self.encoder and not self._embedding.pieces:  # its tokens are not keys
             vectors, counts = self.encoder.encode([text])
             return Pooled(vectors[0], int(counts[0]), [], [], [])
         return self.pool(Counter(self._embedding.tokenizer.tokens(text)))

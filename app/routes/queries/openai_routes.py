@@ -1,29 +1,27 @@
 """/v1/embeddings, as OpenAI's clients call it."""
 
 from collections.abc import Iterator
-from itertools import chain, starmap
+from itertools import chain
 from typing import Literal
 
+import numpy as np
 from fastapi import Request, Response
-from orjson import Fragment
 from pydantic import StrictInt
 
-from app.errors import BadRequest, documented
+from app.errors import BadRequest, Error, documented
 from app.middleware.access import caller
 from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion
 from app.routes.queries.requests import VectorEncoding, example
 from app.routes.queries.route import query_router, version_of
-from app.routes.queries.running import Listing, reply, to_json
+from app.routes.queries.running import Fields, Listing, reply
 from core.errors import EmbedloomError, Invalid
-from core.model import Model
+from core.model import Model, Outcomes
 from core.schema import Schema
 from core.search.queries import Key, Text, TextOptions
 from core.search.results import TextVector
 
 router = query_router("/v1")
-
-_KEPT_BYTES = 1 << 25
 
 
 class EmbeddingsRequest(TextOptions):
@@ -49,6 +47,8 @@ class TextEmbedding(Schema):
     """Of length 1. As base64, little-endian float32."""
     composed: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()
+    error: Error | None = None
+    """Why the text has no vector. `embedding` is then all zeros."""
 
 
 class Usage(Schema):
@@ -66,7 +66,7 @@ class EmbeddingsReply(FromVersion):
 
 @router.post("/embeddings", response_model=EmbeddingsReply, responses=documented(BadRequest))
 async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
-    """Text vectors for OpenAI's clients. A text with no known token fails the call; `/embed` fails only that text."""
+    """Text vectors for OpenAI's clients. A text that has no vector gets zeros and an `error`, and fails no other."""
     caller().check_model(body.model)
     inputs = [body.input] if isinstance(body.input, str) else body.input
     texts = [text for text in inputs if isinstance(text, str)]
@@ -86,23 +86,30 @@ async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
 
 
 def _embed(model: Model, body: EmbeddingsRequest, texts: list[str]) -> Listing:
-    """Any text may fail the call, so all are tried before the reply begins. Those that do not fit are pooled again."""
+    """`usage` is known only once every text has been read, so it follows `data`."""
+    pooler, usage = model.pooler(body.weighting), {"prompt_tokens": 0, "total_tokens": 0}
+    outcomes = model.embed(texts, pooler, normalize=True)
+    if not model.embedding.text_encoder:
+        outcomes = _unless_all_fail(outcomes)
+    zeros = rendering.vector(np.zeros(model.embedding.dim, np.float32), body.encoding_format)
 
-    def vectors(start: int) -> Iterator[tuple[int, TextVector]]:
-        for index, found in enumerate(model.embed(texts[start:], model.pooler(body.weighting), normalize=True), start):
+    def entries() -> Iterator[Fields]:
+        for index, found in enumerate(outcomes):
             if isinstance(found, EmbedloomError):
-                raise Invalid(found.code, f"input[{index}]: {found.message}", index=index, **found.details)
-            yield index, found
+                yield {"object": "embedding", "index": index, "embedding": zeros, "error": found.as_json()}
+                continue
+            usage["prompt_tokens"] = usage["total_tokens"] = usage["total_tokens"] + found.tokens
+            embedding = rendering.vector(found.vector, body.encoding_format)
+            yield {"object": "embedding", "index": index, "embedding": embedding} | rendering.notes(found.notes)
 
-    def entry(index: int, found: TextVector) -> bytes:
-        embedding = rendering.vector(found.vector, body.encoding_format)
-        return to_json({"object": "embedding", "index": index, "embedding": embedding} | rendering.notes(found.notes))
+    return Listing({"object": "list"}, "data", entries(), after={"usage": usage})
 
-    kept, size, tokens = [], 0, 0
-    for index, found in vectors(0):
-        tokens += found.tokens
-        if size < _KEPT_BYTES:
-            kept.append(entry(index, found))
-            size += len(kept[-1])
-    fields = {"object": "list", "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
-    return Listing(fields, "data", map(Fragment, chain(kept, starmap(entry, vectors(len(kept))))))
+
+def _unless_all_fail(outcomes: Outcomes[TextVector]) -> Outcomes[TextVector]:
+    """A model of words that knows nothing of a call's texts is most likely the wrong model."""
+    errors = []
+    for found in outcomes:
+        if not isinstance(found, EmbedloomError):
+            return chain(errors, [found], outcomes)
+        errors.append(found)
+    raise Invalid(errors[0].code, f"input[0]: {errors[0].message}", index=0, **errors[0].details)

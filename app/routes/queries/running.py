@@ -10,7 +10,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
 from typing import Any
@@ -42,11 +42,13 @@ _large_calls = ThreadPoolExecutor(min(16, max(4, usable_cores())), "batch")
 
 @dataclass(slots=True)
 class Listing:
-    """A JSON object whose last field is a list that is made while it is sent."""
+    """A JSON object with a list that is made while it is sent."""
 
     fields: Fields
     name: str
     entries: Iterable["Fields | Listing | orjson.Fragment"]
+    after: Fields | None = None
+    """Fields that follow the list, and may be filled in while it is made."""
 
 
 Answer = Callable[[], Fields | Listing]
@@ -79,7 +81,7 @@ async def reply(
 
 
 def with_fields(fields: Fields, body: Fields | Listing) -> Fields | Listing:
-    return fields | body if isinstance(body, dict) else Listing(fields | body.fields, body.name, body.entries)
+    return fields | body if isinstance(body, dict) else replace(body, fields=fields | body.fields)
 
 
 def _is_small(request: Request) -> bool:
@@ -107,7 +109,7 @@ def _write(body: Fields | Listing, out: bytearray) -> Iterator[None]:
             out += to_json(entry)
         if len(out) >= _PIECE_BYTES:
             yield
-    out += b"]}"
+    out += b"]," + to_json(body.after)[1:] if body.after else b"]}"
 
 
 class _WholeReply(Response):

@@ -35,8 +35,8 @@ def test_openais_client_is_told_what_to_change(words, client):
         client.embeddings.create(model=words.name, input=[[9906, 1917]])
     with pytest.raises(openai.BadRequestError, match="24 dimensions"):
         client.embeddings.create(model=words.name, input="oak", dimensions=8)
-    with pytest.raises(openai.UnprocessableEntityError, match=r"input\[1\]"):
-        client.embeddings.create(model=words.name, input=["oak", "zzqx"])
+    with pytest.raises(openai.UnprocessableEntityError, match=r"input\[0\]"):
+        client.embeddings.create(model=words.name, input=["zzqx", ""])
     with pytest.raises(openai.BadRequestError, match="at least one text"):
         client.embeddings.create(model=words.name, input=[])
 
@@ -50,15 +50,20 @@ def test_openais_client_lists_models_by_ids_that_it_can_use(words, client):
     assert len(client.embeddings.create(model=pinned, input="oak").data[0].embedding) == 24
 
 
-def test_a_reply_too_long_to_keep_is_whole_and_still_fails_whole(service, client):
+def test_a_long_reply_is_whole(service, client):
     vectors = np.random.default_rng(0).standard_normal((7, 8192))
     import_vectors(service, "openai-wide", [f"k{row}" for row in range(7)], vectors)
     texts = [f"k{place % 7}" for place in range(800)]
     data = client.embeddings.create(model="openai-wide", input=texts, encoding_format="base64").data
     assert [entry.index for entry in data] == list(range(800))
     assert [entry.embedding for entry in data] == [data[place % 7].embedding for place in range(800)]
-    with pytest.raises(openai.UnprocessableEntityError, match=r"input\[800\]"):
-        client.embeddings.create(model="openai-wide", input=[*texts, "zzqx"])
+
+
+def test_a_text_with_no_vector_fails_no_other(words, client, expected):
+    reply = client.embeddings.create(model=words.name, input=["", TEXTS[0], "zzqx", TEXTS[1]])
+    np.testing.assert_allclose([entry.embedding for entry in reply.data[1::2]], expected, atol=1e-6)
+    assert [entry.embedding for entry in reply.data[::2]] == [[0] * 24] * 2
+    assert reply.data[2].error["details"] == {"unknown": ["zzqx"]} and reply.usage.total_tokens == 3
 
 
 def test_langchain(service, words, expected):
