@@ -9,6 +9,7 @@ from core.params import Params
 from core.search.encoders import PieceEncoder, TextEncoder
 from core.senses.table import Senses
 from core.subwords import Subwords
+from core.synonyms.evidence import Passages, Usage
 from core.text.phrases import Phrases
 from core.text.pieces import PieceTokenizer
 from core.text.reader import Reader
@@ -58,6 +59,8 @@ class Embedding:
     phrases: Phrases | None = None
     pieces: PieceTokenizer | None = None
     """A pretrained tokenizer, whose pieces are the keys."""
+    usage: Usage | None = None
+    passages: Passages | None = None
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 T = TypeVar("T")
 
-_FIELDS = "fields.json"
+FIELDS = "fields.json"
 _PARSING = Lock()  # np.load parses a header with `ast`, which in Python 3.11 can fail beside another thread
 
 
@@ -24,12 +24,12 @@ def save(value: Any, folder: Path) -> None:
     An np.memmap of a .npy file that already lies at its place in `folder` is left as it is.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _FIELDS).write_bytes(to_json(_save_arrays(value, folder, "")))
+    (folder / FIELDS).write_bytes(to_json(_save_arrays(value, folder, "")))
 
 
 def load(kind: type[T], folder: Path) -> T:
     """Map the arrays read-only. A field that the folder lacks takes its default."""
-    loaded: T = _load(kind, json.loads((folder / _FIELDS).read_bytes()), folder, "")
+    loaded: T = _load(kind, json.loads((folder / FIELDS).read_bytes()), folder, "")
     return loaded
 
 

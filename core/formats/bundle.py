@@ -1,4 +1,4 @@
-"""A whole version for another installation: its folder without the index, and its scores, zipped."""
+"""A whole version for another installation: its folder without the index and the passages, and its scores, zipped."""
 
 import json
 import re
@@ -18,6 +18,7 @@ from core.schema import Schema
 from core.version import MANIFEST, Provenance, read_manifest
 
 _SCORES = "scores.json"
+_LEFT_OUT = ("index.", "passages.")  # passages quote a dataset, which a key that exports need not be allowed to read
 _LARGEST_JSON = 1 << 24
 
 
@@ -27,7 +28,8 @@ def read(file: Import) -> Imported:
         if any(path.stat().st_size > _LARGEST_JSON for path in folder.glob("*.json")):
             raise ValueError(f"a JSON file in it has over {_LARGEST_JSON:,} bytes")
         manifest = read_manifest(folder)
-        embedding = checked(replace(folders.load(Embedding, folder), reader=manifest.reader), file.limits)
+        stored = folders.load(Embedding, folder)
+        embedding = checked(replace(stored, reader=manifest.reader, passages=None), file.limits)
         file.check_dim(embedding.dim)
         scores = TypeAdapter(list[Score]).validate_json((folder / _SCORES).read_bytes())
         # Its parent and its alignment refer to versions of the other installation.
@@ -42,8 +44,10 @@ def read(file: Import) -> Imported:
 def write(export: Export, options: Schema) -> Iterator[bytes]:
     """The files are opened at once, so that deleting the version does not cut the download short."""
     version = export.version
-    names = [MANIFEST, *(name for name in sorted(version.manifest.files) if not name.startswith("index."))]
+    names = [MANIFEST, *(name for name in sorted(version.manifest.files) if not name.startswith(_LEFT_OUT))]
     members: dict[str, Iterable[bytes]] = {name: _chunks((version.folder / name).open("rb")) for name in names}
+    fields = json.loads(b"".join(members[folders.FIELDS]))
+    members[folders.FIELDS] = [json.dumps(fields | {"passages": None}).encode()]
     return zipped(members | {_SCORES: [json.dumps([score.shown() for score in export.scores]).encode()]})
 
 

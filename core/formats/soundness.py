@@ -13,6 +13,7 @@ from core.formats.rows import all_finite
 from core.limits import Limits
 from core.params import Params
 from core.senses.table import Senses
+from core.synonyms.evidence import COMMON_WORDS, DISTANCES, Usage
 from core.text.pieces import PieceTokenizer
 from core.text.reader import PhraseSettings
 from core.vocabulary import Keys
@@ -29,6 +30,8 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
         rare=None if rare is None else replace(rare, keys=_rebuilt(rare.keys, "rare.keys")),
         phrases=phrases and replace(phrases, pairs=_rebuilt(phrases.pairs, "phrases.pairs")),
     )
+    if usage := embedding.usage:
+        embedding = replace(embedding, usage=replace(usage, words=_rebuilt(usage.words, "usage.words")))
     size = len(embedding)
     _require(size > 0, "it has no keys")
     longest = _LONGEST_PHRASE * (limits.max_token_bytes + 1)
@@ -57,6 +60,8 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
         )
     if embedding.senses:
         _check_senses(embedding.senses, size)
+    if embedding.usage:
+        _check_usage(embedding.usage)
     if embedding.phrases:
         PhraseSettings(passes=embedding.phrases.passes)
         _require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
@@ -100,6 +105,15 @@ def _rebuilt(keys: Keys, name: str) -> Keys:
     strings = _strings(name, keys.text, keys.offsets)
     _require(all(strings) and len(set(strings)) == len(strings), f"{name} holds an empty or repeated key")
     return Keys.of(strings)
+
+
+def _check_usage(usage: Usage) -> None:
+    size, offsets, pairs = len(usage.words), usage.offsets, len(usage.followers)
+    _require(size == len(usage.word_counts) <= COMMON_WORDS, "usage has the wrong number of words")
+    spanning = len(offsets) == DISTANCES * size + 1 and offsets[0] == 0 and offsets[-1] == pairs
+    _require(spanning and _ascending(offsets, pairs + 1), "usage.offsets is out of order")
+    last = max(usage.followers.max(initial=0), usage.function_words.max(initial=0))
+    _require(last < size, "usage names a word that it lacks")
 
 
 def _check_weights(weights: Weights, params: Params | None) -> None:
