@@ -61,11 +61,15 @@ class _Part(NamedTuple):
 
 
 class AttributeFiles:
-    """A dataset's tables. They are read whole once to check them, so that `pages` never fails half way."""
+    """A dataset's tables. They are read whole once to check them, so that `pages` never fails half way.
 
-    def __init__(self, files: Sequence[Source], limits: Limits, layout: AttributeLayout) -> None:
-        self._files, self._limits, self._layout = files, limits, layout
+    If `lenient`, the caller deals with values that no attribute may have, and a column of mixed types is text.
+    """
+
+    def __init__(self, files: Sequence[Source], limits: Limits, layout: AttributeLayout, lenient: bool = False) -> None:
+        self._files, self._limits, self._layout, self._lenient = files, limits, layout, lenient
         self.kinds: dict[str, Kind] = {}
+        self.mixed_columns: list[str] = []
         self.rows_without_key = 0
         self.read_as: dict[str, Any] = {}
         """The layout of the first file, as it was set or sniffed."""
@@ -76,7 +80,14 @@ class AttributeFiles:
             if len(hashes) > MOST_ROWS:
                 message = f"One call may read {MOST_ROWS:,} rows of attributes. Split the table."
                 raise TooLarge("batch_too_large", message, limit=MOST_ROWS)
-        self.kinds |= {name: types.kind for name, types in self._types.items()}
+        for name, types in self._types.items():
+            try:
+                self.kinds[name] = types.kind
+            except Invalid:
+                if not lenient:
+                    raise
+                self.kinds[name] = types.kind = "text"
+                self.mixed_columns.append(name)
         ordered = np.frombuffer(hashes, np.int64)
         ordered.sort()
         repeats = ordered[1:] == ordered[:-1]
@@ -122,7 +133,7 @@ class AttributeFiles:
                 if pc.any(unfit).as_py():
                     raise _unusable(table, keys.filter(unfit)[0].as_py(), table.column(part.key))
                 for name, cells in zip(part.attributes, columns, strict=True):
-                    if len(long := keys.filter(pc.greater(pc.utf8_length(cells), LONGEST_TEXT))):
+                    if not self._lenient and len(long := keys.filter(pc.greater(pc.utf8_length(cells), LONGEST_TEXT))):
                         raise _unusable(table, long[0].as_py(), name)
                     self._types[name].note(keys, cells)
                 yield keys.to_pylist()
@@ -201,10 +212,10 @@ class AttributeFiles:
             records.append(record)
             size += len(repr(record))
             if len(keys) == _PAGE_ROWS or size > _PAGE_BYTES:
-                yield _checked(part, keys, records) if checking else (keys, records)
+                yield _checked(part, keys, records, self._lenient) if checking else (keys, records)
                 keys, records, size = [], [], 0
         if keys:
-            yield _checked(part, keys, records) if checking else (keys, records)
+            yield _checked(part, keys, records, self._lenient) if checking else (keys, records)
 
 
 def _is_index_name(name: str) -> bool:
@@ -241,12 +252,12 @@ def _plain(cell: Any) -> Any:
     return None if cell != cell else float(cell) if isinstance(cell, Decimal) else cell
 
 
-def _checked(part: _Part, keys: list[str], records: list[dict[str, Any]]) -> Entries:
+def _checked(part: _Part, keys: list[str], records: list[dict[str, Any]], lenient: bool) -> Entries:
     import pyarrow as pa
 
     try:
         _KEYS.validate_python(keys)
-        _RECORDS.validate_python(records, strict=True)
+        _RECORDS.validate_python([] if lenient else records, strict=True)
     except ValidationError as error:
         row, *within = error.errors()[0]["loc"]
         column = str(within[0]) if within else part.table.column(part.key)
