@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import Annotated
 
 from core.arrays import Axes, Floats, Ids, Longs
-from core.params import Params
+from core.catalog import Catalog
+from core.params import ResolvedParams
 from core.search.encoders import PieceEncoder, TextEncoder
 from core.senses.table import Senses
 from core.subwords import Subwords
@@ -14,6 +15,7 @@ from core.text.phrases import Phrases
 from core.text.pieces import PieceTokenizer
 from core.text.reader import Reader
 from core.text.tokenizer import Tokenizer, tokenizer_for
+from core.training.two_tower.recommender import Recommender
 from core.vocabulary import Keys, Vocabulary
 
 _LONGEST_SUBWORD_KEY = 256  # characters; nothing longer is a misspelt word
@@ -54,13 +56,16 @@ class Embedding:
     """What was subtracted to give `vectors`."""
     subwords: Subwords | None = None
     senses: Senses | None = None
-    params: Params | None = None
+    params: ResolvedParams | None = None
     reader: Reader | None = None
     phrases: Phrases | None = None
     pieces: PieceTokenizer | None = None
     """A pretrained tokenizer, whose pieces are the keys."""
     usage: Usage | None = None
     passages: Passages | None = None
+    recommender: Recommender | None = None
+    """Of two-tower on events. Its `answers` are `vectors`, and a key that only the catalog has counts 0."""
+    catalog: Catalog | None = None
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -10,9 +10,11 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 
 from core.schema import Schema
 
-Algorithm = Literal["skipgram", "cbow", "glove"]
+Algorithm = Literal["skipgram", "cbow", "glove", "two-tower"]
 Loss = Literal["negative", "hierarchical", "softmax"]
 ServedVectors = Literal["input", "output", "average"]
+SolverName = Literal["softmax", "least-squares"]
+LineShape = Literal["sequence", "basket", "visits"]
 
 MAX_THREADS = 1024
 _NEGATIVE_SAMPLING_ONLY = {"negative", "ns_exponent"}
@@ -45,7 +47,9 @@ class _OnlyWhatWasSet(Schema):
 class Params(_OnlyWhatWasSet):
     """Whatever is left out is chosen for the algorithm and the corpus, and recorded with the version."""
 
-    algorithm: Algorithm = "skipgram"
+    algorithm: Algorithm | None = None
+    """By default skipgram for text, and two-tower for events, pairs and a catalog alone. A setting that two-tower
+    lacks, such as `window`, means skipgram."""
     loss: Loss = "negative"
     """Negative sampling, hierarchical softmax, or the exact softmax for small vocabularies."""
     dim: int | None = Field(None, ge=1, le=65_536)
@@ -78,8 +82,40 @@ class Params(_OnlyWhatWasSet):
     """Which matrix is served."""
     center: bool | None = None
     """Subtract the mean from the served vectors."""
+    temperature: float | None = Field(None, ge=0.01, le=10)
+    """Two-tower: the softmax is of cosines divided by this."""
+    dropout: float | None = Field(None, ge=0, le=0.9)
+    """Two-tower: the share of a query that each step leaves out."""
+    negatives: int | None = Field(None, ge=1, le=8192)
+    """Two-tower: how many negative samples a block of queries shares."""
+    solver: SolverName | None = None
+    """Two-tower on events: a sampled softmax, or a regression of each item on the others of its line."""
+    shape: LineShape | None = None
+    """Two-tower on events: whether a line is events one by one, a set of items, or a customer's several orders."""
+    half_life: float | None = Field(None, ge=0)
+    """Two-tower on events: an event that is this many seconds old counts half. With 0, all count alike."""
+    trend: float | None = Field(None, ge=0, le=4)
+    """Two-tower on events: how much an item gains from selling more lately than it used to."""
+    decay: float | None = Field(None, ge=0, le=10)
+    """Two-tower on events: the event at position p from a history's end weighs p ** -decay."""
+    side: float | None = Field(None, ge=0, le=10)
+    """Two-tower on events: how far an item as a query may differ from the same item as an answer."""
+    ridge: float | None = Field(None, ge=0.001, le=1e6)
+    """Two-tower on events: the penalty of least squares, in units of the mean item's count."""
     threads: int | None = Field(None, ge=1, le=MAX_THREADS)
     seed: int | None = Field(None, ge=0, le=2**63 - 1)
+
+    @property
+    def implied_algorithm(self) -> Algorithm | None:
+        """As named, or as the other settings leave no choice. None if the data is to decide."""
+        if self.algorithm:
+            return self.algorithm
+        if self.model_fields_set - TwoTowerParams.model_fields.keys():
+            return "skipgram"
+        return "two-tower" if self.model_fields_set - Word2VecParams.model_fields.keys() else None
+
+    def with_algorithm(self, default: Algorithm) -> Self:
+        return self.model_copy(update={"algorithm": self.implied_algorithm or default})
 
     @property
     def subword_settings(self) -> SubwordSettings | None:
@@ -88,13 +124,14 @@ class Params(_OnlyWhatWasSet):
     @property
     def inapplicable(self) -> set[str]:
         """The fields that mean nothing for this algorithm and loss."""
-        unused = Params.model_fields.keys() - PARAMS_TYPES[self.algorithm].model_fields.keys()
+        unused = Params.model_fields.keys() - PARAMS_TYPES[self.implied_algorithm or "skipgram"].model_fields.keys()
         return unused if self.loss == "negative" else unused | _NEGATIVE_SAMPLING_ONLY
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if stray := sorted(self.model_fields_set & self.inapplicable):
-            method = self.algorithm if "loss" in self.inapplicable else f"{self.algorithm} with the {self.loss} loss"
+            algorithm = self.implied_algorithm
+            method = algorithm if "loss" in self.inapplicable else f"{algorithm} with the {self.loss} loss"
             raise ValueError(f"{', '.join(stray)} does not apply to {method}: leave it out")
         serves_outputs = self.vectors in ("output", "average")
         if serves_outputs and self.loss == "hierarchical":
@@ -116,8 +153,6 @@ class _Resolved(_OnlyWhatWasSet):
     max_vocab: int | None
     epochs: int
     learning_rate: float
-    vectors: ServedVectors
-    center: bool
     threads: int
     seed: int
 
@@ -156,6 +191,8 @@ class Word2VecParams(_Resolved):
     algorithm: Literal["skipgram", "cbow"]
     loss: Loss
     window: int
+    vectors: ServedVectors
+    center: bool
     basket: bool
     damping: float
     recency: float
@@ -197,16 +234,36 @@ class GloveParams(_Resolved):
     window: int
     x_max: float
     alpha: float
+    vectors: ServedVectors
+    center: bool
 
     @property
     def why_not_continued(self) -> str | None:
         return "GloVe fits the co-occurrences of the whole corpus, and a version does not keep them"
 
 
-ResolvedParams = Word2VecParams | GloveParams
+class TwoTowerParams(_Resolved):
+    """The settings of a two-tower model. Those from `solver` on are left out unless it is trained on events."""
+
+    algorithm: Literal["two-tower"]
+    temperature: float
+    dropout: float
+    negatives: int
+    solver: SolverName | None = None
+    shape: LineShape | None = None
+    half_life: float | None = None
+    trend: float | None = None
+    decay: float | None = None
+    side: float | None = None
+    ridge: float | None = None
+
+
+WordVectorParams = Word2VecParams | GloveParams
+ResolvedParams = WordVectorParams | TwoTowerParams
 
 PARAMS_TYPES: dict[Algorithm, type[ResolvedParams]] = {
     "skipgram": Word2VecParams,
     "cbow": Word2VecParams,
     "glove": GloveParams,
+    "two-tower": TwoTowerParams,
 }

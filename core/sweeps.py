@@ -71,8 +71,8 @@ def apply(settings: TrialSettings, base: Params) -> tuple[Params, float]:
     if isinstance(fraction, bool) or not isinstance(fraction, int | float) or not 0 < fraction <= 1:
         raise ValueError(f"fraction must be above 0 and at most 1, not {fraction!r}")
     try:
-        method = Params(**{name: merged[name] for name in ("algorithm",) if name in merged})
-        method = method.model_copy(update={"loss": merged.get("loss", method.loss)})
+        Params(algorithm=merged.get("algorithm"))  # the rest is checked once it is known what applies
+        method = Params.model_construct(**merged)
         return Params(**{name: merged[name] for name in merged.keys() - method.inapplicable}), fraction
     except ValidationError as error:
         first = error.errors()[0]
@@ -100,8 +100,8 @@ def edge_points(search: Search, base: Params) -> list[TrialSettings]:
     """Each choice and each end of a range, with each algorithm and loss of the search that it can be trained with."""
     edges = {name: [v.low, v.high] if isinstance(v, Range) else v for name, v in search.space.items()}
     methods = [
-        {"algorithm": algorithm, "loss": loss}
-        for algorithm, loss in product(get_args(Algorithm), get_args(Loss))
+        {name: value for name, value in (("algorithm", algorithm), ("loss", loss)) if name in edges}
+        for algorithm, loss in product([None, *get_args(Algorithm)], get_args(Loss))
         if algorithm in edges.get("algorithm", [base.algorithm]) and loss in edges.get("loss", [base.loss])
     ]
     points = []

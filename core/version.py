@@ -14,7 +14,7 @@ from core.checksums import FileChecksum
 from core.embedding import Embedding
 from core.errors import Invalid, Unavailable
 from core.model import Model
-from core.params import Params
+from core.params import ResolvedParams
 from core.search.index import INDEX_FILES, IndexInfo, StoredIndex, VectorIndex, build_index
 from core.text.reader import Reader
 
@@ -31,6 +31,17 @@ class DatasetUse(BaseModel):
     """For events, the time up to which it was read."""
 
 
+class CatalogUse(BaseModel):
+    """The table that described a version's keys."""
+
+    name: str
+    sha256: str
+    features: list[str]
+    """The columns that were learnt from."""
+    attributes: list[str]
+    """The columns that `where` and `include` can read."""
+
+
 class Provenance(BaseModel):
     """How a version came to be."""
 
@@ -39,6 +50,7 @@ class Provenance(BaseModel):
     datasets: list[DatasetUse] = []
     inherited_datasets: list[DatasetUse] = []
     """What its ancestors were trained on."""
+    catalog: CatalogUse | None = None
     parent: str | None = None
     """The version that it was made from, as `name@number`."""
     tally: dict[str, int] = {}
@@ -55,7 +67,7 @@ class Manifest(Provenance):
     format: int
     size: int
     dim: int
-    params: Params | None
+    params: ResolvedParams | None
     reader: Reader | None
     index: IndexInfo
     files: dict[str, FileChecksum]

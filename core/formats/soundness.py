@@ -11,7 +11,7 @@ from core.arrays import Bytes, Longs, declared_arrays
 from core.embedding import Embedding, Weights
 from core.formats.rows import all_finite
 from core.limits import Limits
-from core.params import Params
+from core.params import ResolvedParams
 from core.senses.table import Senses
 from core.synonyms.evidence import COMMON_WORDS, DISTANCES, Usage
 from core.text.pieces import PieceTokenizer
@@ -54,7 +54,7 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
         _require(not any(key in embedding.keys for key in embedding.rare.keys), "a key is also among the rare ones")
     if subwords:
         _require(_ascending(subwords.buckets, subwords.settings.buckets, step=1), "subwords.buckets is out of order")
-    if embedding.params and embedding.params.subwords:
+    if embedding.params and embedding.params.subword_settings:
         _require(
             bool(subwords and subwords.settings == embedding.params.subword_settings), "subwords contradict params"
         )
@@ -116,13 +116,15 @@ def _check_usage(usage: Usage) -> None:
     _require(last < size, "usage names a word that it lacks")
 
 
-def _check_weights(weights: Weights, params: Params | None) -> None:
+def _check_weights(weights: Weights, params: ResolvedParams | None) -> None:
     size, dim = weights.input.shape
     if params is None or params.dim != dim:
         raise ValueError("weights contradict params")
-    glove, tree = params.algorithm == "glove", weights.tree
-    _require(glove == (weights.input_bias is not None) == (weights.output_bias is not None), "biases contradict params")
-    _require((params.loss == "hierarchical") == (tree is not None), "weights.tree contradicts params")
+    biased, tree = params.has_biases, weights.tree
+    _require(
+        biased == (weights.input_bias is not None) == (weights.output_bias is not None), "biases and params differ"
+    )
+    _require(params.has_tree == (tree is not None), "weights.tree contradicts params")
     _require(len(weights.output) == size - (tree is not None), "weights.output has the wrong number of rows")
     if tree is not None:
         # Every node but the root is a child exactly once, and precedes its parent.

@@ -132,9 +132,11 @@ def _nearest_rotation(correlation: Floats) -> Floats:
 def rotated(embedding: Embedding, rotation: Floats) -> Embedding:
     """Turn everything that lives in the space, so that every cosine and every input · output stays as it was."""
     weights, subwords = embedding.weights, embedding.subwords
+    recommender = embedding.recommender and embedding.recommender.rotated(rotation)
     return replace(
         embedding,
-        vectors=embedding.vectors @ rotation,
+        vectors=recommender.answers if recommender else embedding.vectors @ rotation,
+        recommender=recommender,
         weights=weights and replace(weights, input=weights.input @ rotation, output=weights.output @ rotation),
         center=None if embedding.center is None else embedding.center @ rotation,
         subwords=subwords and replace(subwords, vectors=subwords.vectors @ rotation),

@@ -61,7 +61,7 @@ def lost_features(shared: SharedKeys) -> Iterator[Loss]:
             )
     if old.subwords and not new.subwords:
         yield Loss(code="subwords", message="Unknown words get no vectors any more: this version has no subwords.")
-    if old.weights and not new.weights:
+    if (old.weights or old.recommender) and not (new.weights or new.recommender):
         yield Loss(code="contexts", message="/contexts has no answer any more: this version has no output vectors.")
     if old.counts is not None and new.counts is None:
         yield Loss(code="counts", message="min_count and sif weighting stop working: this version has no counts.")

@@ -5,19 +5,20 @@ import numpy as np
 from core.arrays import Longs
 from core.embedding import Embedding, Weights
 from core.errors import Invalid
-from core.params import PARAMS_TYPES, Params, SubwordSettings
+from core.params import Params, SubwordSettings
 from core.subwords import Subwords
 from core.text.reader import Reader
 
-_FIXED = ("algorithm", "loss", "dim", "subwords", "vectors", "center")
+_FIXED = ("algorithm", "loss", "dim", "subwords", "vectors", "center", "solver")
 _CHOSEN_ANEW = {"threads", "seed"}
 
 
 def inherit(params: Params, base: Embedding) -> Params:
     """The earlier version's settings, overridden by those given. Raises where going on would be unsound."""
-    if not (base.params and base.weights and base.rare is not None):
+    if (parent := base.params) is None:
         raise _refusal("it was imported without its output vectors, counts and settings")
-    parent = PARAMS_TYPES[base.params.algorithm](**base.params.model_dump())
+    if not ((base.weights or base.recommender) and base.rare is not None):
+        raise _refusal("it keeps no output vectors or counts")
     if parent.why_not_continued:
         raise _refusal(parent.why_not_continued)
     inherited = {name: getattr(parent, name) for name in parent.model_fields_set - _CHOSEN_ANEW}

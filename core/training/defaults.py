@@ -5,7 +5,7 @@ from typing import Any
 
 from core.corpus import Corpus
 from core.limits import usable_cores
-from core.params import MAX_THREADS, PARAMS_TYPES, GloveParams, Params, ResolvedParams, Word2VecParams
+from core.params import MAX_THREADS, GloveParams, Params, Word2VecParams, WordVectorParams
 from core.training.windows import weight_chances
 
 _SMALL_CORPUS = 4_000_000  # tokens
@@ -15,9 +15,10 @@ _FEWEST_SUBSAMPLED = 100  # a key that occurs less often is never subsampled, ho
 Defaults = dict[str, Any]
 
 
-def resolve(params: Params, corpus: Corpus) -> ResolvedParams:
-    """Every setting of the algorithm: as given, or else as suits this corpus."""
-    params_type = PARAMS_TYPES[params.algorithm]
+def resolve(params: Params, corpus: Corpus) -> WordVectorParams:
+    """Every setting of word2vec or GloVe: as given, or else as suits this corpus."""
+    params = params.with_algorithm("skipgram")
+    params_type, defaults = _ALGORITHMS[params.algorithm]
     tokens, is_log = int(corpus.vocabulary.counts.sum()), corpus.reader.events is not None
     if corpus.weights is not None:  # an epoch reads only so many of them
         tokens = max(1, int(weight_chances(corpus.weights).sum()))
@@ -29,7 +30,7 @@ def resolve(params: Params, corpus: Corpus) -> ResolvedParams:
         "threads": min(usable_cores(), MAX_THREADS),
         "seed": 1,
     }
-    chosen = common | _DEFAULTS[params_type](params, tokens, is_log) | params.model_dump(exclude_none=True)
+    chosen = common | defaults(params, tokens, is_log) | params.model_dump(exclude_none=True)
     return params_type(**{name: value for name, value in chosen.items() if name not in params.inapplicable})
 
 
@@ -88,7 +89,8 @@ def _epochs(tokens: int, at_20_million: int) -> int:
     return int(min(1.25 * at_20_million, max(3, round(at_20_million * (20e6 / tokens) ** (1 / 3)))))
 
 
-_DEFAULTS: dict[type[ResolvedParams], Callable[[Params, int, bool], Defaults]] = {
-    Word2VecParams: _word2vec,
-    GloveParams: _glove,
+_ALGORITHMS: dict[str | None, tuple[type[WordVectorParams], Callable[[Params, int, bool], Defaults]]] = {
+    "skipgram": (Word2VecParams, _word2vec),
+    "cbow": (Word2VecParams, _word2vec),
+    "glove": (GloveParams, _glove),
 }

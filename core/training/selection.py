@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import Ids, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
-from core.params import ResolvedParams
+from core.params import Params, ResolvedParams
 from core.vocabulary import Keys, Vocabulary
 
 
@@ -21,27 +21,41 @@ class Selection:
     base_rows: Longs
     """The model's row for each of the earlier model's keys."""
 
+    def dropped(self, counted: Vocabulary) -> dict[str, int]:
+        """For a tally: what was left out of the corpus."""
+        counts = counted.counts[self.rows < 0]
+        return {"keys_dropped": int(np.count_nonzero(counts)), "tokens_dropped": int(counts.sum())}
 
-def select_keys(counted: Vocabulary, params: ResolvedParams, base: Embedding | None) -> Selection:
+
+def select_keys(
+    counted: Vocabulary, params: Params | ResolvedParams, base: Embedding | None, described: Keys | None = None
+) -> Selection:
+    """Keys that are `described` by a catalog need no `min_count`, and need not occur at all."""
+    min_count, max_vocab = params.min_count or 1, params.max_vocab
     everything, places, inherited = counted, np.arange(len(counted)), 0
     if base:
         assert base.counts is not None and base.documents is not None and base.rare is not None
         earlier = Vocabulary(base.keys, base.counts, base.documents)
         (everything, (_, _, places)), inherited = add_vocabularies([earlier, base.rare, counted]), len(base)
+    is_wanted = everything.counts >= min_count
+    if described is not None:
+        none = np.zeros(len(described), np.int64)
+        everything, (_, rows_described) = add_vocabularies([everything, Vocabulary(described, none, none)])
+        is_wanted = everything.counts >= min_count
+        is_wanted[rows_described] = True
     order = np.argsort(-everything.counts, kind="stable")
-    order = order[everything.counts[order] > 0]
     # An earlier model's keys all stay: callers hold their vectors.
-    joins = (order >= inherited) & (everything.counts[order] >= params.min_count)
-    if params.max_vocab:
-        joins &= np.cumsum(joins) <= params.max_vocab - inherited
+    joins = (order >= inherited) & is_wanted[order]
+    if max_vocab:
+        joins &= np.cumsum(joins) <= max_vocab - inherited
     stays = joins | (order < inherited)
-    if stays.sum() < 2:
-        raise _too_few_keys(everything.counts[order], int(stays.sum()), params.min_count)
+    occurs = everything.counts[order] > 0
+    if (learnt := int(np.count_nonzero(stays & occurs))) < 2:
+        raise _too_few_keys(everything.counts[order[occurs]], learnt, min_count)
     rows = np.full(len(everything), -1, np.int32)
     rows[order[stays]] = np.arange(stays.sum())
-    return Selection(
-        everything.take(order[stays]), everything.take(order[~stays]), rows[places], rows[:inherited].astype(np.int64)
-    )
+    kept, rare = everything.take(order[stays]), everything.take(order[occurs & ~stays])
+    return Selection(kept, rare, rows[places], rows[:inherited].astype(np.int64))
 
 
 def add_vocabularies(parts: Sequence[Vocabulary]) -> tuple[Vocabulary, list[Longs]]:

@@ -1,8 +1,8 @@
-"""One training run, for any algorithm: choose the keys, check that it fits, run the epochs, and make the embedding."""
+"""One run of word2vec or GloVe: choose the keys, check that it fits, run the epochs, and make the embedding."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +14,7 @@ from core.corpus import Corpus
 from core.embedding import Embedding, Weights
 from core.errors import Invalid
 from core.limits import Limits
-from core.params import GloveParams, Params, ResolvedParams, Word2VecParams
+from core.params import GloveParams, Params, ResolvedParams, Word2VecParams, WordVectorParams
 from core.progress import Progress, Report, ignore
 from core.training.continuation import keep_old_knowledge
 from core.training.defaults import resolve
@@ -35,6 +35,9 @@ class Trained:
     losses: list[float]
     tally: dict[str, int]
     """The corpus's, and what min_count and max_vocab dropped."""
+    notices: list[str] = field(default_factory=list)
+    layouts: list[dict[str, Any]] = field(default_factory=list)
+    """As a `Corpus` has them."""
 
 
 class Checkpoints(Protocol):
@@ -47,7 +50,7 @@ class Checkpoints(Protocol):
         """Called between epochs. Whether to save is the implementation's choice."""
 
 
-def trainer_for(params: ResolvedParams) -> type[Trainer[Any]]:
+def trainer_for(params: WordVectorParams) -> type[Trainer[Any]]:
     match params:
         case GloveParams():
             return Glove
@@ -104,13 +107,11 @@ def train(
         weights=weights,
         center=center,
         subwords=subwords,
-        params=Params(**params.model_dump()),
+        params=params,
         reader=corpus.reader,
         phrases=corpus.phrases,
     )
-    dropped = corpus.vocabulary.counts[keys.rows < 0]
-    tally = corpus.tally | {"keys_dropped": int(np.count_nonzero(dropped)), "tokens_dropped": int(dropped.sum())}
-    return Trained(embedding, losses, tally)
+    return Trained(embedding, losses, corpus.tally | keys.dropped(corpus.vocabulary), corpus.notices, corpus.layouts)
 
 
 def _run_epochs(
@@ -162,7 +163,7 @@ def _nothing_to_learn(corpus: Corpus, params: ResolvedParams) -> Invalid:
     return Invalid("no_pairs", message, tokens=tokens, lines=corpus.lines)
 
 
-def _served(weights: Weights, params: ResolvedParams) -> tuple[Floats, Floats | None]:
+def _served(weights: Weights, params: WordVectorParams) -> tuple[Floats, Floats | None]:
     if params.vectors == "average":
         vectors = (weights.input + weights.output) / np.float32(2)
     else:

@@ -6,24 +6,23 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from core.embedding import Embedding
-from core.errors import Invalid
 from core.limits import Limits
 from core.params import Params
 from core.progress import ignore
 from core.source import Source
 from core.text import encoding
 from core.text.reader import Reader
-from core.training.continuation import inherit, inherit_reader
+from core.training.cataloging import with_catalog, with_catalog_of
 from core.training.train import train
-from core.version import DatasetUse, Provenance
+from core.version import CatalogUse, DatasetUse, Provenance
 from store.requests.train import TrainRequest
 from store.versions import Published
 from worker.checkpoints import EpochCheckpoints
 from worker.compiling import working_seconds
 from worker.context import Job
-from worker.corpora import encoded_corpus
 from worker.outcomes import NewVersion, Result
 from worker.publishing import make_version
+from worker.training import Run, trainer_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,39 +62,35 @@ def fit(
     checkpoints: EpochCheckpoints | None = None,
 ) -> Fitted:
     """Train on the first `fraction` of the data, from nothing or further from `parent`."""
-    started = read = working_seconds()
-    base = parent.embedding if parent else None
-    params = inherit(request.params, base) if base else request.params
-    reader = inherit_reader(request.reader, base) if base else request.reader or Reader()
-    sources, phrases = [job.inputs.source(name) for name in request.datasets], base.phrases if base else None
-    corpus = None  # on a cluster, each shard reads its own
-    if request.shards > 1:
-        # Dask is an extra.
-        from worker.cluster import train_on_cluster
-        from worker.cluster_shard import Reading
-
-        reading, address = Reading(sources, reader, phrases, job.settings), job.settings.dask_address
-        if not address or fraction < 1:
-            cause = "cannot take a fraction of the corpus" if address else "needs EMBEDLOOM_DASK_ADDRESS on the worker"
-            raise Invalid("no_cluster", f"Training on {request.shards} shards {cause}. Leave `shards` out.")
-        trained = train_on_cluster(address, request.shards, reading, params, job.scratch, job.report, base, checkpoints)
-    else:
-        corpus = encoded_corpus(job, sources, reader, phrases=phrases)
-        read = working_seconds()
-        corpus = corpus.head(fraction) if fraction < 1 else corpus
-        trained = train(corpus, params, job.settings, job.scratch, job.report, base, checkpoints)
-    until = reader.events.until if reader.events else None
+    started = working_seconds()
+    run = Run(request, job, parent.embedding if parent else None, fraction, checkpoints)
+    trainer, table = trainer_of(run), run.catalog  # a bad catalog should fail the job before it trains
+    trained = trainer(run)
+    if table is not None:
+        trained = with_catalog(trained, table)
+    elif parent:
+        trained = with_catalog_of(trained, parent.embedding)
+    seconds = {"reading": run.reading_seconds, "training": working_seconds() - started - run.reading_seconds}
+    until = run.reader.events.until if run.reader.events else None
+    ancestor = job.inputs.version(request.start_from) if request.start_from else parent
     provenance = Provenance(
         origin="train",
-        datasets=[DatasetUse(name=source.name, sha256=source.sha256, until=until) for source in sources],
-        inherited_datasets=parent.manifest.inherited_datasets + parent.manifest.datasets if parent else [],
+        datasets=[DatasetUse(name=source.name, sha256=source.sha256, until=until) for source in run.sources],
+        inherited_datasets=ancestor.manifest.inherited_datasets + ancestor.manifest.datasets if ancestor else [],
+        catalog=_catalog_use(run, trained.embedding) or (parent.manifest.catalog if parent else None),
         parent=parent.ref if parent else None,
         tally=trained.tally,
         losses=trained.losses,
-        timings={"reading": round(read - started, 3), "training": round(working_seconds() - read, 3)},
+        timings={stage: round(taken, 3) for stage, taken in seconds.items()},
     )
-    notices, layouts = (corpus.notices, corpus.layouts) if corpus else ([], [])
-    return Fitted(trained.embedding, provenance, notices, layouts)
+    return Fitted(trained.embedding, provenance, trained.notices, trained.layouts)
+
+
+def _catalog_use(run: Run, embedding: Embedding) -> CatalogUse | None:
+    if not (run.request.catalog and (kept := embedding.catalog)):
+        return None
+    source = run.job.inputs.source(run.request.catalog.dataset)
+    return CatalogUse(name=source.name, sha256=source.sha256, features=kept.features, attributes=kept.columns)
 
 
 def warm_up() -> None:

@@ -1,0 +1,174 @@
+"""A catalog as it is uploaded: a table that says what each key is, read into features and attributes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from pydantic import Field, TypeAdapter, ValidationError
+
+from core.arrays import Longs
+from core.catalog import Catalog
+from core.errors import Invalid
+from core.limits import Limits
+from core.progress import Progress, Report, ignore
+from core.search.attribute_files import AttributeFiles, AttributeLayout
+from core.search.attributes import LONGEST_TEXT, Value
+from core.source import Source
+from core.tables.archives import files_of
+from core.tables.layout import Column
+from core.tables.opening import open_table
+from core.vocabulary import Keys
+
+_MOST_UNFIT = 0.1  # of a column's cells. With more that are too long, it is no attribute
+_STEADY = 0.5  # of a column's cells must be their key's usual value, where the table is a log
+_VALUE: TypeAdapter[Any] = TypeAdapter(Value)
+
+Columns = dict[str, list[Any]]
+"""By name, a value or None for each key."""
+
+
+class CatalogLayout(AttributeLayout):
+    """Which columns of a table hold the keys, the attributes and the features."""
+
+    features: list[Column] | None = Field(None, max_length=100, fail_fast=True, examples=[["title", "brand"]])
+    """The columns to learn from. By default, all that hold text or lists."""
+
+
+@dataclass(frozen=True, eq=False)
+class CatalogTable:
+    """A catalog in memory, with a row for each distinct key, in the order of the file."""
+
+    keys: Keys
+    features: Columns
+    """Whole, however long, and typed as attributes are."""
+    attributes: Columns
+    tally: dict[str, int]
+    notices: list[str]
+    layout: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def cells(self, row: int) -> dict[str, Any]:
+        """A row's features. The row -1 has none."""
+        return _record(self.features, row)
+
+    def kept(self, rows: Longs, features: list[str]) -> Catalog:
+        """What a version keeps, given the row here, or -1, of each of its keys; and the columns that it learnt from."""
+        records = [orjson.dumps(_record(self.attributes, row)) for row in rows.tolist()]
+        return Catalog.of(features, list(self.attributes), records)
+
+
+def read_catalog(source: Source, layout: CatalogLayout, limits: Limits, report: Report = ignore) -> CatalogTable:
+    with files_of(source, limits, layout.files) as files:
+        named, features = _spelt(files[0], layout, limits)
+        columns = named and list(dict.fromkeys([*named, *features]))
+        tables = AttributeFiles(files, limits, layout.model_copy(update={"columns": columns}), lenient=True)
+        if not tables.rows:
+            raise Invalid("empty_dataset", f"The catalog {source.name} has no row with a key.", dataset=source.name)
+        keys, values, varying = _by_key(_reporting(tables, report), list(tables.kinds))
+
+    notices = []
+    if tables.rows_repeating_key > len(keys) and (varying := [n for n in varying if n not in [*named, *features]]):
+        # A log that serves as its own catalog must not publish who bought what.
+        values = {name: cells for name, cells in values.items() if name not in varying}
+        notices.append(f"The catalog's columns {varying} differ between the rows of one key, and were left out.")
+    if layout.features is None:
+        features = [name for name, cells in values.items() if tables.kinds[name] != "date" and _holds_text(cells)]
+    attributes = {}
+    for name in named or values:
+        cells, unfit = _as_attributes(values[name])
+        if unfit <= _MOST_UNFIT * (len(cells) - values[name].count(None)):
+            attributes[name] = cells
+            if unfit:
+                notices.append(f"{unfit:,} cells of the catalog's column {name!r} are too long to be attributes.")
+    for name in (name for name in tables.mixed_columns if name in attributes):
+        notices.append(f"The catalog's column {name!r} mixes types or spellings, so it was read as text.")
+    tally = {
+        "catalog_keys": len(keys),
+        "catalog_rows_without_key": tables.rows_without_key,
+        "catalog_rows_repeating_key": tables.rows_repeating_key,
+    }
+    return CatalogTable(
+        keys=Keys.of(keys),
+        features={name: values.get(name, keys) for name in features},  # the one column not in `values` is the key
+        attributes=attributes,
+        tally={name: count for name, count in tally.items() if count},
+        notices=notices,
+        layout=tables.read_as,
+    )
+
+
+def _spelt(file: Source, layout: CatalogLayout, limits: Limits) -> tuple[list[str], list[str]]:
+    """The names of `columns` and `features`: the table's own, unless `columns` spells one otherwise."""
+    columns, features = layout.columns or [], layout.features or []
+    table = open_table(file, limits, layout, [*([] if layout.key is None else [layout.key]), *columns, *features])
+    names = {table.column(one): one if isinstance(one, str) else table.column(one) for one in columns}
+    return list(names.values()), list(dict.fromkeys(names.get(own, own) for own in map(table.column, features)))
+
+
+def _reporting(tables: AttributeFiles, report: Report) -> Iterator[dict[str, dict[str, Any]]]:
+    done = 0
+    for page in tables.pages():
+        report(Progress(stage="reading", percent=100 * done / tables.rows))
+        done += len(page)
+        yield page
+
+
+def _by_key(pages: Iterable[dict[str, dict[str, Any]]], names: Sequence[str]) -> tuple[list[str], Columns, list[str]]:
+    """The distinct keys, their values, and the columns that mostly vary within a key.
+
+    A key with several rows takes its most frequent value in each column, and of those the last.
+    """
+    rows: dict[str, int] = {}
+    columns: Columns = {name: [] for name in names}
+    votes: dict[str, defaultdict[int, Counter[str]]] = {name: defaultdict(Counter) for name in names}
+    for page in pages:
+        repeated = [(rows[key], page.pop(key)) for key in list(page) if key in rows]
+        rows.update((key, row) for row, key in enumerate(page, len(rows)))
+        for name, cells in columns.items():
+            cells.extend(record.get(name) for record in page.values())
+            for row, record in repeated:
+                if (cell := record.get(name)) is not None:
+                    if not (seen := votes[name][row]) and cells[row] is not None:
+                        seen[repr(cells[row])] = 1
+                    seen[spelling := repr(cell)] += 1
+                    if seen[spelling] >= seen[repr(cells[row])]:
+                        cells[row] = cell
+    varying = [
+        name
+        for name, by_row in votes.items()
+        if sum(max(seen.values()) - 1 for seen in by_row.values())
+        < _STEADY * sum(seen.total() - 1 for seen in by_row.values())
+    ]
+    return list(rows), columns, varying
+
+
+def _holds_text(cells: list[Any]) -> bool:
+    return any(isinstance(cell, str | list) for cell in cells)
+
+
+def _as_attributes(cells: list[Any]) -> tuple[list[Any], int]:
+    """The same, without the cells that no attribute can hold; and the number of those."""
+    unfit = [row for row, cell in enumerate(cells) if cell is not None and not _fits(cell)]
+    if unfit:
+        cells = cells.copy()
+        for row in unfit:
+            cells[row] = None
+    return cells, len(unfit)
+
+
+def _fits(cell: Any) -> bool:
+    if isinstance(cell, str) and cell.isascii():
+        return len(cell) <= LONGEST_TEXT
+    try:
+        _VALUE.validate_python(cell, strict=True)
+    except ValidationError:
+        return False
+    return True
+
+
+def _record(columns: Columns, row: int) -> dict[str, Any]:
+    return {} if row < 0 else {name: cells[row] for name, cells in columns.items() if cells[row] is not None}
