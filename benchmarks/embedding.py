@@ -21,19 +21,20 @@ import psutil
 from benchmarks.service import Service, running_service
 from core.arrays import Floats
 
-_ROUNDS = 5  # of which the quickest counts
+_ROUNDS = 5  # the quickest counts; of CPU time, which the system counts in ticks, the mean
 _PEER = f"""
 import json, sys, time
 import numpy as np
 from model2vec import StaticModel
 
 model, texts, times = StaticModel.from_pretrained(sys.argv[1]), json.load(sys.stdin), []
+model.encode(['The first call builds the tokenizer.'])
 for _ in range({_ROUNDS}):
     wall, cpu = time.perf_counter(), time.process_time()
     vectors = model.encode(texts)
     times.append((time.perf_counter() - wall, time.process_time() - cpu))
 np.save(sys.argv[2], vectors)
-print(json.dumps(np.min(times, axis=0).tolist()))
+print(json.dumps([np.min(times, axis=0)[0], np.mean(times, axis=0)[1]]))
 """
 
 
@@ -64,6 +65,10 @@ def time_ours(service: Service, route: str, texts: list[str], dim: int, calls: i
     def call(start: int) -> Floats:
         some = texts[start : start + size]
         path, body, field = "/v1/models/static/embed", {"texts": some}, "vector"
+        if route == "/embed, raw":
+            headers = {"content-type": "application/json", "accept": "application/octet-stream"}
+            reply = service.client.post(path, content=orjson.dumps(body), headers=headers)
+            return np.frombuffer(reply.content, "<f4").reshape(-1, dim)
         if route == "/v1/embeddings":
             path, body, field = route, {"model": "static", "input": some}, "embedding"  # type: ignore[dict-item]
         content = orjson.dumps(body | {"encoding_format": "base64"})
@@ -77,14 +82,13 @@ def time_ours(service: Service, route: str, texts: list[str], dim: int, calls: i
     def cpu_seconds() -> float:
         return time.process_time() + sum(sum(one.cpu_times()[:2]) for one in [server, *server.children(recursive=True)])
 
-    times = []
+    times, cpu = [], cpu_seconds()
     with ThreadPoolExecutor(calls) as pool:
         for _ in range(_ROUNDS):
-            cpu, wall = cpu_seconds(), time.perf_counter()
-            vectors = np.concatenate(list(pool.map(call, range(0, len(texts), size))))
-            times.append((time.perf_counter() - wall, cpu_seconds() - cpu))
-    wall, cpu = np.min(times, axis=0).tolist()
-    return wall, cpu, vectors
+            wall = time.perf_counter()
+            parts = list(pool.map(call, range(0, len(texts), size)))
+            times.append(time.perf_counter() - wall)
+    return min(times), (cpu_seconds() - cpu) / _ROUNDS, np.concatenate(parts)
 
 
 def main() -> None:
@@ -96,13 +100,14 @@ def main() -> None:
     options = parser.parse_args()
     with running_service() as service:
         service.api.import_vectors("static", options.folder, format="model2vec")
+        service.api.model("static").embed("The first call loads the model.")
         print(
             "| texts | by | a second | times the peer | by CPU time | greatest difference |\n|---|---|---|---|---|---|"
         )
         for name, texts in read_texts(options.data).items():
             peer_wall, peer_cpu, expected = time_peer(options.peer, options.folder, texts)
             print(f"| {name} | model2vec | {len(texts) / peer_wall:,.0f} | | {peer_cpu:.3f} s | |")
-            for route in "/embed", "/v1/embeddings":
+            for route in "/embed, raw", "/embed", "/v1/embeddings":
                 wall, cpu, vectors = time_ours(service, route, texts, expected.shape[1], options.calls)
                 speed = f"{len(texts) / wall:,.0f} | {peer_wall / wall:.1f} | {peer_cpu / cpu:.1f}"
                 print(f"| {name} | {route} | {speed} | {np.abs(vectors - expected).max():.1e} |")

@@ -21,10 +21,11 @@ from core.formats.writing import blocks
 from core.schema import Schema
 from core.source import Source
 from core.tables.archives import files_of
-from core.text.pieces import PieceTokenizer
+from core.text.pieces import WORD_MARK, PieceTokenizer
 from core.vocabulary import Keys
 
 _TENSORS, _TOKENIZER, _CONFIG = "model.safetensors", "tokenizer.json", "config.json"
+_OTHER_CONFIG = "config_sentence_transformers.json"
 _LARGEST_JSON = 1 << 26
 _MODULES = "sentence_transformers.models"
 
@@ -40,7 +41,8 @@ def read(file: Import) -> Imported:
     """The keys are the tokenizer's pieces. Their weights, and any mapping to shared rows, go into their vectors."""
     with files_of(file.source, file.limits) as files, parsed_as("a Model2Vec folder", file):
         tensors, beside = _find_model(file, files)
-        config = _Config.model_validate_json(_json_bytes(beside[_CONFIG]) if _CONFIG in beside else b"{}")
+        settings = beside.get(_CONFIG) or beside.get(_OTHER_CONFIG)
+        config = _Config.model_validate_json(_json_bytes(settings) if settings else b"{}")
         tokenizer, pieces = _read_tokenizer(_json_bytes(beside[_TOKENIZER]), config)
         if max(len(piece.encode()) for piece in pieces) > file.limits.max_token_bytes:
             raise ValueError("a token is longer than EMBEDLOOM_MAX_TOKEN_BYTES")
@@ -60,7 +62,10 @@ def _find_model(file: Import, files: list[Source]) -> tuple[Source, dict[str, So
     if len(models) != 1:
         way_out = f'Set `files` to the path of one, such as "small/{_TENSORS}".'
         raise file.unreadable(f"holds {len(models)} models that fit", way_out)
-    return paths[models[0]], {path.name: one for path, one in paths.items() if path.parent == models[0].parent}
+    beside = {path.name: one for path, one in paths.items() if path.parent == models[0].parent}
+    if above := paths.get(models[0].parent.parent / _OTHER_CONFIG):  # the tensors are in 0_StaticEmbedding/
+        beside.setdefault(_OTHER_CONFIG, above)
+    return paths[models[0]], beside
 
 
 def _json_bytes(source: Source) -> bytes:
@@ -77,7 +82,12 @@ def _read_tokenizer(definition: bytes, config: _Config) -> tuple[PieceTokenizer,
     # Model2Vec cuts a text to so many median pieces before it tokenizes it.
     characters = config.max_length and config.max_length * int(np.median(list(map(len, pieces))))
     unknown_id = tokenizer.compiled.token_to_id(unknown) if unknown else model.get("unk_id")
-    return replace(tokenizer, unknown_id=unknown_id, max_characters=characters, max_pieces=config.max_length), pieces
+    tokenizer = replace(tokenizer, unknown_id=unknown_id, max_characters=characters, max_pieces=config.max_length)
+    if sum(piece.startswith(WORD_MARK) for piece in pieces) > len(pieces) / 10:
+        respelt = replace(tokenizer, respelt=True)
+        if len(set(keys := respelt.vocabulary())) == len(keys):
+            return respelt, keys
+    return tokenizer, pieces
 
 
 def _read_vectors(file: Import, source: Source, size: int) -> Floats:
@@ -107,6 +117,7 @@ def write(export: Export, options: Schema) -> Iterator[bytes]:
     embedding = export.version.embedding
     matrices = [embedding.vectors]
     if pieces := embedding.pieces:
+        matrices = [embedding.vectors[: pieces.compiled.get_vocab_size()]]  # adapting may have added words after them
         definition: Iterator[bytes] = iter([pieces.definition.tobytes()])
         config = _Config(normalize=pieces.normalize, max_length=pieces.max_pieces)
     elif embedding.text_encoder is None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from core.arrays import Floats, Longs
-from core.search.scan import unit
+from core.search.scan import inverse_lengths
 from core.text.pieces import PieceTokenizer, TokenIds
 
 
@@ -37,7 +37,9 @@ class PieceEncoder:
         pieces = self.tokenizer.encode(texts)
         counts = np.diff(pieces.offsets)
         means = weighted_sums(self.rows, pieces, np.repeat(1 / np.maximum(counts, 1).astype(np.float32), counts))
-        return Encoded(unit(means) if self.tokenizer.normalize else means, counts)
+        if self.tokenizer.normalize:
+            means *= inverse_lengths(means)[:, None]
+        return Encoded(means, counts)
 
     def compose(self, word: str) -> Floats | None:
         """The mean of a word's pieces, on the scale of the rows."""

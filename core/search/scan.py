@@ -32,9 +32,12 @@ def _lengths(vectors: Floats) -> Doubles:
 
 
 def inverse_lengths(vectors: Floats) -> Floats:
-    """1 / length, or 0 for a vector that has no direction."""
-    lengths = _lengths(vectors)
-    inverse: Floats = np.divide(1, lengths, out=np.zeros(lengths.shape, np.float32), where=lengths > 1e-37)
+    """1 / length for each row, or 0 for one that has no direction."""
+    with np.errstate(all="ignore"):
+        inverse: Floats = 1 / np.sqrt(np.vecdot(vectors, vectors))
+    if len(extreme := np.flatnonzero(~((inverse > 1e-15) & (inverse < 1e15)))):
+        lengths = _lengths(vectors[extreme])
+        inverse[extreme] = np.divide(1, lengths, out=np.zeros(len(extreme)), where=lengths > 1e-37)
     return inverse
 
 
