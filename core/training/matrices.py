@@ -22,7 +22,8 @@ def initialise(task: TrainingTask[Word2VecParams], ngrams: Ngrams | None, inputs
         rows[:] = (random.random(rows.shape, np.float32) - 0.5) * (2 * spread)
     if (start := task.start) is None:
         return
-    outputs[start.rows] = start.weights.output
+    if len(start.weights.output):  # pretrained vectors come without
+        outputs[start.rows] = start.weights.output
     if not (ngrams and start.subwords):
         inputs[start.rows] = start.weights.input
         return

@@ -1,6 +1,7 @@
-"""Model2Vec's folders, against planted pieces. benchmarks/embedding.py compares with that library itself."""
+"""Model2Vec's folders, against planted pieces."""
 
 import io
+import json
 import tarfile
 from dataclasses import replace
 
@@ -114,3 +115,21 @@ def test_a_model_of_words_is_exported_with_a_tokenizer_of_words(read, export, re
     texts = ["Oak, don’t zzz oak elm, (usb-c)", "3.14 c++ 1,000 café.", 'elm " oak']
     exported = read("model2vec", export("model2vec", words)).embedding
     np.testing.assert_allclose(embedded(exported, texts), embedded(words, texts), atol=1e-6)
+
+
+def test_sentencepieces_keys_are_spelt_as_words(read):
+    pieces = ["<unk>", "▁king", "king", "▁loo", "▁", "7"]
+    marking = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
+    model = {"type": "Unigram", "unk_id": 0, "vocab": [[piece, -1.0] for piece in pieces]}
+    definition = json.dumps({"version": "1.0", "added_tokens": [], "pre_tokenizer": marking, "model": model})
+    embedding = read("model2vec", zipped(folder({"embeddings": ROWS[:6]}) | {"tokenizer.json": definition})).embedding
+    assert list(embedding.keys) == ["<unk>", "king", "##king", "loo", "▁", "7"]
+    for weights in {}, {"own": {"7": 1}}:
+        np.testing.assert_allclose(embedded(embedding, ["looking king"], **weights)[0], ROWS[1:4].mean(0), atol=1e-6)
+
+
+def test_sentence_transformers_settings_lie_above_its_tensors(read):
+    files = folder({"embedding.weight": ROWS}, "0_StaticEmbedding/")
+    del files["0_StaticEmbedding/config.json"]
+    files["config_sentence_transformers.json"] = '{"normalize": true}'
+    check(read("model2vec", zipped(files)).embedding, finish=unit)
