@@ -127,7 +127,7 @@ def main() -> None:
         if name == "million":
             fitted, seconds = timed(partial(fit, generated(10_000_000, 1_000_000), None, given))
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            show(name, "two-tower", {"HR@10": fitted.held_out.model.hit_rate, "GiB": peak}, seconds, fitted.settings)
+            show(name, "two-tower", {"NDCG@50": fitted.trials[-1][1], "GiB": peak}, seconds, fitted.settings)
             continue
         task = TASKS[name](arguments.data, arguments.validation)
         fitted, seconds = timed(partial(fit, task.log, Features.of(task.catalog) if task.catalog else None, given))

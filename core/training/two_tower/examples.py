@@ -5,20 +5,25 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from core.arrays import Doubles, Ids, Longs
 from core.training.two_tower import kernels
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.log import Log
+from core.training.two_tower.neighborhoods import ItemGraph, LocalNegatives
 from core.training.two_tower.settings import Settings
-from core.training.two_tower.towers import Block, Negatives
+from core.training.two_tower.towers import Block
 
 HISTORY = 24  # the events that a query on a sequence sums
 BASKET = 50  # likewise, the items of a basket
-_SPARED = 64  # the latest events, whose items are no negatives
+_SPARED = 256  # the latest events, whose items are no negatives
 _REPEAT_WEIGHT = 0.25  # a repeated item is easy to guess, and its score is fitted apart
 _HIDDEN, _MOST_HIDDEN = 0.3, 8  # of a basket's items
 _LARGEST_BLOCK, _FEWEST_BLOCKS = 256, 128
+_NEIGHBORHOOD = 640  # items
+_MOST_NEIGHBORHOODS = 1024
 
 
 class ItemRows(NamedTuple):
@@ -38,23 +43,44 @@ class _Asked(NamedTuple):
 
 
 class LogExamples:
-    def __init__(self, log: Log, settings: Settings, item_rows: ItemRows, priors: Doubles) -> None:
+    """An example is an event of a sequence, or else a whole line. A block's examples share a neighbourhood."""
+
+    def __init__(self, log: Log, settings: Settings, item_rows: ItemRows, priors: Doubles, graph: ItemGraph) -> None:
         self._item_rows, self._priors = item_rows, priors.astype(np.float32)
         self._ordered = settings.shape == "sequence"
         self._log = log if self._ordered else log.where(log.first_time)
-        self._draws = expected_draws(log, settings)
-        self._negatives = Negatives(np.sqrt(log.counts(settings.half_life)), settings.negatives)
+        self._draws = expected_draws(log, settings).astype(np.float32)
+        self._size = int(np.clip(self._draws.sum() // _FEWEST_BLOCKS, 8, _LARGEST_BLOCK))
+        counts = log.counts(settings.half_life)
+        self._homes, answers = self._neighborhoods(graph, int(np.count_nonzero(counts)))
+        self._negatives = LocalNegatives(np.sqrt(counts), answers, settings.negatives)
 
     def epoch(self, random: np.random.Generator) -> list[Callable[[np.random.Generator], Block]]:
         # Weights decide how often an example is drawn, so no time goes to those that hardly count.
         times = (self._draws + random.random(len(self._draws), np.float32)).astype(np.int32)
         drawn = random.permutation(np.repeat(np.arange(len(times)), times))
-        size = int(np.clip(len(drawn) // _FEWEST_BLOCKS, 8, _LARGEST_BLOCK))
-        return [partial(self._block, drawn[first : first + size]) for first in range(0, len(drawn), size)]
+        drawn = drawn[np.argsort(self._homes[drawn], kind="stable")]
+        groups = np.split(drawn, np.flatnonzero(np.diff(self._homes[drawn])) + 1) if len(drawn) else []
+        blocks = [block for group in groups for block in np.array_split(group, -(-len(group) // self._size))]
+        return [partial(self._block, blocks[number]) for number in random.permutation(len(blocks))]
+
+    def _neighborhoods(self, graph: ItemGraph, seen: int) -> tuple[NDArray[np.int16], csr_array]:
+        """Each example's, which is that of its latest item; and (neighbourhoods, items), the answers drawn in each."""
+        log, items = self._log, self._log.lines.rows
+        blocks = self._draws.sum() / self._size
+        count = int(np.clip(min(seen / _NEIGHBORHOOD, blocks / 8), 1, _MOST_NEIGHBORHOODS))
+        of_event = graph.neighborhoods(count).astype(np.int16)[items]
+        if self._ordered:
+            homes, examples = np.roll(of_event, 1), np.arange(len(log))
+        else:
+            homes, examples = of_event[log.lines.offsets[1:] - 1], log.line_of
+        answers = csr_array((self._draws[examples], (homes[examples], items)), (count, log.items))
+        answers.eliminate_zeros()
+        return homes, answers
 
     def _block(self, drawn: Longs, random: np.random.Generator) -> Block:
         asked = self._next_items(drawn) if self._ordered else self._hidden_items(drawn, random)
-        negatives, chances = self._negatives.draw(random)
+        negatives, chances = self._negatives.draw(self._homes[drawn[0]], random)
         offsets, rows, weights, origins = kernels.expand(*asked.queries, *self._item_rows.as_query)
         candidates = np.concatenate([negatives, asked.answers.rows])
         return Block(
@@ -69,10 +95,11 @@ class LogExamples:
         )
 
     def _next_items(self, events: Longs) -> _Asked:
-        log, lines = self._log, self._log.line_of[events]
-        histories = log.before(events, lines, HISTORY)
-        answers = Bags.singles(log.lines.rows[events])
-        return _Asked(histories, histories.ages, answers, spared=log.before(events + 1, lines, _SPARED))
+        lines = self._log.lines
+        starts = lines.offsets[self._log.line_of[events]]
+        *histories, ages = kernels.windows(lines.rows, starts, events, HISTORY)
+        *spared, _ = kernels.windows(lines.rows, starts, events + 1, _SPARED)
+        return _Asked(Bags(*histories), ages, Bags.singles(lines.rows[events]), Bags(*spared))
 
     def _hidden_items(self, lines: Longs, random: np.random.Generator) -> _Asked:
         baskets = self._log.lines.take(lines)

@@ -198,6 +198,20 @@ def move_towards(average: Floats, table: Floats, share: float) -> None:
 
 
 @kernel
+def windows(rows: Ids, starts: Longs, stops: Longs, most: int) -> tuple[Longs, Ids, Floats, Ids]:
+    """Bags of the last `most` of each rows[start:stop], all of weight 1; and how many entries follow each entry."""
+    ends = np.zeros(len(stops) + 1, np.int64)
+    for bag in range(len(stops)):
+        ends[bag + 1] = ends[bag] + min(most, stops[bag] - starts[bag])
+    found, ages = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.int32)
+    for bag in range(len(stops)):
+        for entry in range(ends[bag], ends[bag + 1]):
+            ages[entry] = ends[bag + 1] - 1 - entry
+            found[entry] = rows[stops[bag] - 1 - ages[entry]]
+    return ends, found, np.ones(len(found), np.float32), ages
+
+
+@kernel
 def expand(
     offsets: Longs, keys: Ids, weights: Floats, key_offsets: Longs, key_rows: Ids, key_weights: Floats
 ) -> tuple[Longs, Ids, Floats, Ids]:

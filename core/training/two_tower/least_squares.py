@@ -149,15 +149,8 @@ def _cooccurrences(log: Log, half_life: float | None) -> tuple[csr_array, csr_ar
     roots = np.sqrt(weights * (faded[first].sum() / weights[first].sum())).astype(np.float32)
     latest = log.lines._replace(weights=roots * np.float32(np.sqrt(1 - _NEARBY)))
     lines = latest.where(latest.lasts()).matrix(log.items)
-    items, shape = log.lines.rows, (log.items, log.items)
-    pairs = csr_array(shape, dtype=np.float32)
-    for distance in range(1, _WINDOW):
-        a = np.flatnonzero(log.line_of[distance:] == log.line_of[:-distance])
-        a = a[items[a] != items[a + distance]]
-        shared = roots[a] * roots[a + distance] * np.float32(1 - distance / _WINDOW)
-        pairs = pairs + csr_array((shared, (items[a], items[a + distance])), shape)
-    own = diags_array(np.bincount(items, roots**2, log.items).astype(np.float32))
-    return lines, csr_array((pairs + pairs.T + own) * np.float32(_NEARBY * np.mean(first)))
+    own = diags_array(np.bincount(log.lines.rows, roots**2, log.items).astype(np.float32))
+    return lines, csr_array((log.nearby_pairs(roots, _WINDOW) + own) * np.float32(_NEARBY * np.mean(first)))
 
 
 def regress_features(model: Recommender) -> Floats:

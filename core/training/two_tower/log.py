@@ -1,4 +1,4 @@
-"""A log of events as the recommenders read it, and its split into rows to train on and questions to ask."""
+"""A log of events as the recommenders read it, and questions to ask about one."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from core.arrays import Doubles, Floats, Ids, Longs
 from core.training.two_tower.bags import Bags, ranges
@@ -16,8 +17,7 @@ Shape = Literal["sequence", "basket", "visits"]
 LONGEST_HISTORY = 512  # events; earlier ones add nothing to a query
 _HEAVIEST = 10  # times the median weight, so that one bulk order does not drown the rest
 _TIED = 0.75  # the share of events at the time of the one before, from which order within a visit means nothing
-_HELD_OUT = 0.1  # of the events, at most
-_HELD_OUT_EVENTS = 50_000
+_LONGEST_LINE = 2048  # events, in training
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +33,27 @@ class Log:
         cls, tokens: Ids, offsets: Longs, items: int, weights: Floats | None = None, times: Doubles | None = None
     ) -> Self:
         """From a corpus's arrays, with `tokens` as the model's rows, and -1 for an event to leave out."""
-        if weights is not None and len(weights):
-            weights = np.minimum(weights / np.median(weights), _HEAVIEST)
-        if times is not None and not (len(times) and np.ptp(times)):
+        counted = tokens >= 0 if weights is None else (tokens >= 0) & (weights > 0)
+        if weights is not None and counted.any():
+            weights = np.minimum(weights / np.median(weights[counted]), _HEAVIEST)
+        if times is not None and not _tell_the_date(times, offsets):
             times = None
-        return cls(Bags.of(np.diff(offsets), tokens, weights), items, times).where(tokens >= 0)
+        return cls(Bags.of(np.diff(offsets), tokens, weights), items, times).where(counted)
 
     def __len__(self) -> int:
         return len(self.lines.rows)
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
         return type(self)(self.lines.where(kept), self.items, None if self.times is None else self.times[kept])
+
+    def in_pieces(self) -> Self:
+        """With very long lines cut up. Items are counted by their lines, which says nothing if one line holds all."""
+        offsets, long = self.lines.offsets, np.flatnonzero(self.lines.lengths > _LONGEST_LINE)
+        if not len(long):
+            return self
+        cuts = [np.arange(offsets[line + 1], offsets[line], -LONGEST_HISTORY)[1:] for line in long]
+        lines = self.lines._replace(offsets=np.sort(np.concatenate([offsets, *cuts])))
+        return type(self)(lines, self.items, self.times)
 
     @cached_property
     def line_of(self) -> Ids:
@@ -63,6 +73,11 @@ class Log:
     def span(self) -> float:
         """The time that the log covers, but for a few stray early events. 0 without times."""
         return 0.0 if self.times is None else float(self.times.max() - np.quantile(self.times, 0.01))
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether any line holds two different items."""
+        return bool((self.follows & self.first_time).any())
 
     def shape(self) -> Shape | None:
         """As the times show it. None without times."""
@@ -90,8 +105,29 @@ class Log:
         starts = np.maximum(self.lines.offsets[lines], stops - most)
         return Bags.of(stops - starts, self.lines.rows[ranges(starts, stops)])
 
+    def nearby_pairs(self, factors: Floats, window: int) -> csr_array:
+        """(items, items), symmetric: Σ factor · factor · (1 - distance / window) over pairs of events on a line."""
+        items, shape = self.lines.rows, (self.items, self.items)
+        pairs = csr_array(shape, dtype=np.float32)
+        for distance in range(1, window):
+            earlier = np.flatnonzero(self.line_of[distance:] == self.line_of[:-distance])
+            earlier = earlier[items[earlier] != items[earlier + distance]]
+            weights = factors[earlier] * factors[earlier + distance] * np.float32(1 - distance / window)
+            pairs = pairs + csr_array((weights, (items[earlier], items[earlier + distance])), shape)
+        return csr_array(pairs + pairs.T)
+
+
+def _tell_the_date(times: Doubles, offsets: Longs) -> bool:
+    """Not if all are one time, nor if nearly every line starts at the same: those are positions on a line."""
+    if not (len(times) and np.ptp(times)):
+        return False
+    starts = times[offsets[:-1][np.diff(offsets) > 0]]
+    return bool(len(starts) < 20 or np.mean(starts == starts.min()) < 0.95)
+
 
 class Questions(NamedTuple):
+    """Histories or baskets, each with the one item that answers it."""
+
     histories: Bags
     answers: Ids
     ordered: bool
@@ -103,43 +139,3 @@ class Questions(NamedTuple):
         """Whether each answer is in its own history."""
         owners = self.histories.owners
         return np.bincount(owners[self.histories.rows == self.answers[owners]], minlength=len(self.answers)) > 0
-
-
-def hold_out(log: Log, shape: Shape, most: int, random: np.random.Generator) -> tuple[Log, Questions]:
-    """The log without some events, and at most so many questions about those.
-
-    With times, the latest events are held out. Without, the order of lines may mean anything, so random lines are.
-    A sequence is asked for its next item, a basket for a hidden one, and visits for any item that came later.
-    """
-    lines, size = log.lines, min(int(_HELD_OUT * len(log)), _HELD_OUT_EVENTS)
-    if log.times is not None and size:
-        held = log.times > np.partition(log.times, -size - 1)[-size - 1]
-    else:
-        drawn = random.permutation(np.flatnonzero(lines.lengths > 1))
-        held = np.zeros(len(log), np.bool_)
-        if shape == "basket":
-            held = np.isin(log.line_of, drawn[np.cumsum(lines.lengths[drawn]) <= size])
-        else:
-            # A line's last event; or its last few, if lines are too few to give enough questions.
-            drawn = drawn[: min(size, most)]
-            tails = np.clip(_HELD_OUT * lines.lengths[drawn], 1, most // max(1, len(drawn))).astype(np.int64)
-            held[ranges(lines.offsets[drawn + 1] - tails, lines.offsets[drawn + 1])] = True
-    kept = log.where(~held)
-    if shape == "basket":
-        return kept, _hidden_items(lines.where(held & log.first_time), most, random)
-    asked = np.flatnonzero(held & (log.follows if shape == "sequence" else (kept.lines.lengths > 0)[log.line_of]))
-    asked = random.permutation(asked)[:most]
-    owners = log.line_of[asked]
-    stops = asked if shape == "sequence" else lines.offsets[owners] + kept.lines.lengths[owners]
-    return kept, Questions(log.before(stops, owners, LONGEST_HISTORY), lines.rows[asked], ordered=True)
-
-
-def _hidden_items(baskets: Bags, most: int, random: np.random.Generator) -> Questions:
-    """Each basket counts alike, whatever its size. If they are few, each is asked up to four times."""
-    usable = np.flatnonzero((baskets.lengths > 1) & (baskets.lengths <= LONGEST_HISTORY))
-    baskets = baskets.take(np.tile(random.permutation(usable), 4)[:most])
-    hidden = baskets.offsets[:-1] + random.integers(baskets.lengths)
-    shown = np.ones(len(baskets.rows), np.bool_)
-    shown[hidden] = False
-    rest = baskets.where(shown)
-    return Questions(Bags.of(rest.lengths, rest.rows), baskets.rows[hidden], ordered=False)

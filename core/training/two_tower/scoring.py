@@ -77,6 +77,7 @@ def bestsellers(recent: Doubles) -> Scorer:
 
 def item_knn(log: Log, asked: Bags, decay: float) -> Scorer:
     """For histories of the items in `asked`: the sum of their neighbours, by the cosine of the lines that hold them."""
+    log = log.in_pieces()
     held = log.lines.where(log.first_time)
     counts = np.bincount(held.rows, minlength=log.items)
     scales = diags_array(np.maximum(counts, 1).astype(np.float32) ** -0.5)

@@ -17,13 +17,15 @@ from core.training.two_tower.bags import Bags
 from core.training.two_tower.examples import BASKET, HISTORY, ItemRows, LogExamples, expected_draws
 from core.training.two_tower.features import Features
 from core.training.two_tower.log import LONGEST_HISTORY, Log
+from core.training.two_tower.neighborhoods import ItemGraph
 from core.training.two_tower.popularity import popularity_of, trends
 from core.training.two_tower.recommender import Recommender, falling_weights
 from core.training.two_tower.settings import Settings
 from core.training.two_tower.start import Start
 from core.training.two_tower.towers import Descent, Towers
 
-_FIRST_LENGTH = 0.3  # of a row
+_FIRST_LENGTH = 0.3  # of a random row
+_GRAPH_LENGTH = 0.6  # of the item graph's direction, in a row that starts from it
 _FIRST_DECAY = 1.0
 _POPULARITY = 0.5  # the power of an item's count in its odds
 _LARGEST_BIAS = 0.6  # in cosines
@@ -47,12 +49,20 @@ class SoftmaxSolver:
             seed=settings.seed,
         )
         factors = falling_weights(HISTORY if settings.shape == "sequence" else 1, _FIRST_DECAY)
-        examples = LogExamples(log, settings, self._item_rows, self._priors)
+        graph = ItemGraph(log, settings.dim - 1, settings.seed)
+        examples = LogExamples(log, settings, self._item_rows, self._priors, graph)
+        directions = graph.directions
+        del graph
         self._towers = Towers(examples, height, settings.dim - 1, factors, descent)
         self._towers.randomize(_FIRST_LENGTH)
         self.state = self._towers.state
         if start:
             self._go_on_from(start, log.items)
+        elif not settings.side or len(log) > _LARGE_LOG:
+            # This halves the epochs. The graph has no direction, so where order matters it pays only if they are few.
+            directions *= _GRAPH_LENGTH
+            self._towers.table[: log.items] *= 0.5
+            self._towers.table[: log.items] += directions
 
     @staticmethod
     def epoch_seconds(log: Log, features: Features | None, settings: Settings) -> float:

@@ -1,7 +1,7 @@
 """The ways to fit a recommender, and one run with given settings."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from core.training.two_tower.recommender import Recommender
 from core.training.two_tower.settings import Settings, SolverName
 from core.training.two_tower.softmax import SoftmaxSolver
 from core.training.two_tower.start import Start
+
+if TYPE_CHECKING:
+    from core.training.train import Checkpoints
+
+_COMPOSED_AT_ONCE = 1024  # items
 
 
 class Solver(Protocol):
@@ -40,28 +45,45 @@ class Solver(Protocol):
 SOLVERS: dict[SolverName, type[Solver]] = {"softmax": SoftmaxSolver, "least-squares": LeastSquaresSolver}
 
 
+def memory_needed(log: Log, features: Features | None, settings: Settings) -> int:
+    return SOLVERS[settings.solver].memory_needed(log.items, len(log), len(features.names) if features else 0, settings)
+
+
 def train(
-    log: Log, features: Features | None, settings: Settings, start: Start | None = None, report: Report = ignore
+    log: Log,
+    features: Features | None,
+    settings: Settings,
+    start: Start | None = None,
+    report: Report = ignore,
+    checkpoints: "Checkpoints | None" = None,
 ) -> tuple[Recommender, list[float]]:
-    """One run on the whole log, and each epoch's loss. Items with no event get their vectors from their features."""
-    solver = SOLVERS[settings.solver](log, features, settings, start)
-    losses: list[float] = []
+    """One run on the whole log, and each epoch's loss."""
+    solver = SOLVERS[settings.solver](log.in_pieces(), features, settings, start)
+    losses = checkpoints.restore(solver.state) if checkpoints else []
 
     def tick(share: float) -> None:
         report(Progress(stage="training", percent=100 * (len(losses) + share) / settings.epochs, losses=losses))
 
-    for epoch in range(settings.epochs):
+    for epoch in range(len(losses), settings.epochs):
         loss, examples = solver.run(epoch, epoch + 1, tick)
         losses.append(loss / max(examples, 1e-9))
+        if checkpoints and len(losses) < settings.epochs:
+            checkpoints.offer(solver.state, losses)
     model = solver.result(settings.trend, settings.decay)
     del solver
-    if features and model.feature_rows is None:
-        model = replace(model, feature_rows=regress_features(model))
+    return with_unseen_items(model, lambda _: tick(0)), losses
+
+
+def with_unseen_items(model: Recommender, tick: Tick = lambda _: None) -> Recommender:
+    """A solver's result, made whole in place: items with no event get their vectors from their features."""
     unseen = np.flatnonzero(model.popularity.counts == 0)
     model.answers[unseen] = model.queries[unseen] = 0
-    for first in range(0, len(unseen) if features else 0, 1024):
-        assert features is not None
-        some = unseen[first : first + 1024]
+    if (features := model.features) is None:
+        return model
+    if model.feature_rows is None:
+        model = replace(model, feature_rows=regress_features(model))
+    for first in range(0, len(unseen), _COMPOSED_AT_ONCE):
+        some = unseen[first : first + _COMPOSED_AT_ONCE]
         model.answers[some], model.queries[some] = model.compose(features.items.take(some))
-        tick(0)
-    return model, losses
+        tick(first / len(unseen))
+    return model

@@ -227,9 +227,11 @@ class Negatives:
             descending = np.sort(shares)[::-1]
             scales = (count - np.arange(count)) / np.cumsum(descending[::-1])[::-1][:count]
             chances = np.minimum(1, shares * scales[np.argmax(scales * descending[:count] <= 1)])
-        self._chances, self._ends = chances, np.cumsum(chances)
+        self._ends = np.cumsum(chances)
+        self.chances = chances
+        """For each key, the probability that a draw holds it."""
 
     def draw(self, random: np.random.Generator) -> tuple[Ids, Doubles]:
         """Ascending keys, and the probability that each had."""
         keys = np.searchsorted(self._ends, np.arange(random.random(), self._ends[-1], 1), side="right")
-        return keys.astype(np.int32), self._chances[keys]
+        return keys.astype(np.int32), self.chances[keys]
