@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from core.arrays import Bytes, Longs
 from core.search.attributes import Attributes, Page
@@ -24,12 +25,14 @@ class Catalog:
     text: Bytes
     offsets: Longs
     """Row i is text[offsets[i]:offsets[i + 1]]: a JSON object and a comma."""
+    uploaded_at: float = 0.0
+    """In seconds since 1970. An attribute that was set later overrides the catalog's."""
 
     @classmethod
-    def of(cls, features: list[str], columns: list[str], records: Sequence[bytes]) -> Self:
+    def of(cls, features: list[str], columns: list[str], records: Sequence[bytes], uploaded_at: float = 0.0) -> Self:
         """From each row's JSON object."""
         offsets = np.cumsum([0, *(len(record) + 1 for record in records)], dtype=np.int64)
-        return cls(features, columns, np.frombuffer(b",".join([*records, b""]), np.uint8), offsets)
+        return cls(features, columns, np.frombuffer(b",".join([*records, b""]), np.uint8), offsets, uploaded_at)
 
     def json(self, row: int) -> bytes:
         return self.text[self.offsets[row] : self.offsets[row + 1] - 1].tobytes()
@@ -38,6 +41,11 @@ class Catalog:
         """One row's attributes: none, if the catalog lacked its key."""
         record: dict[str, Any] = orjson.loads(self.json(row))
         return record
+
+    @property
+    def described(self) -> NDArray[np.bool_]:
+        """Whether each row has any attribute."""
+        return np.diff(self.offsets) > len(b"{},")
 
     def pages(self) -> Iterator[Page]:
         for start in range(0, size := len(self.offsets) - 1, _PAGE_ROWS):

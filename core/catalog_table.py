@@ -55,10 +55,10 @@ class CatalogTable:
         """A row's features. The row -1 has none."""
         return _record(self.features, row)
 
-    def kept(self, rows: Longs, features: list[str]) -> Catalog:
+    def kept(self, rows: Longs, features: list[str], uploaded_at: float) -> Catalog:
         """What a version keeps, given the row here, or -1, of each of its keys; and the columns that it learnt from."""
         records = [orjson.dumps(_record(self.attributes, row)) for row in rows.tolist()]
-        return Catalog.of(features, list(self.attributes), records)
+        return Catalog.of(features, list(self.attributes), records, uploaded_at)
 
 
 def read_catalog(source: Source, layout: CatalogLayout, limits: Limits, report: Report = ignore) -> CatalogTable:

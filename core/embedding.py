@@ -66,6 +66,8 @@ class Embedding:
     recommender: Recommender | None = None
     """Of two-tower on events. Its `answers` are `vectors`, and a key that only the catalog has counts 0."""
     catalog: Catalog | None = None
+    recent: Annotated[Floats | None, Axes("keys")] = None
+    """Of word vectors on a log with times: how popular each key has been lately."""
 
     def __len__(self) -> int:
         return len(self.keys)

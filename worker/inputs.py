@@ -32,6 +32,9 @@ class JobInputs:
         """One of the request's `dataset_names()`, as it was at submission."""
         return self._open(self._pins.datasets[name])
 
+    def uploaded_at(self, name: str) -> float:
+        return self._pins.datasets[name].created_at
+
     def source_of(self, use: DatasetUse) -> Source | None:
         """A dataset that some version was trained on, if those bytes are still there."""
 

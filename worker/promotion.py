@@ -11,7 +11,14 @@ from core.progress import Progress
 from core.retraining.compatibility import Loss, losses
 from core.retraining.gate import Gate
 from core.retraining.matching import SharedKeys
-from core.retraining.verdict import Check, check_against_live, check_scores, check_scores_against_live, verdict
+from core.retraining.verdict import (
+    Check,
+    check_against_live,
+    check_held_out,
+    check_scores,
+    check_scores_against_live,
+    verdict,
+)
 from core.version import Version
 from store.registry import VersionRef
 from store.versions import Published
@@ -27,6 +34,23 @@ class Live:
     version: Published | None
     damage: str = ""
     """Why there is no `version`."""
+
+
+@dataclass(frozen=True)
+class NewVersionScores:
+    """All that a job knows of how good its version is."""
+
+    asked: list[Score]
+    """On the tasks in `evaluate`."""
+    errors: list[dict[str, Any]]
+    """Of the tasks that gave no score."""
+    held_out: list[Score]
+    """The job's own, the default one first. Some may be in `asked` too."""
+
+    @property
+    def shown(self) -> list[Score]:
+        asked = {score.fingerprint for score in self.asked}
+        return self.asked + [score for score in self.held_out if score.fingerprint not in asked]
 
 
 @dataclass(frozen=True)
@@ -67,9 +91,9 @@ def open_live(job: Job, model: str) -> Live | None:
 
 
 def compare_with_live(
-    job: Job, promote: bool | Gate, new: Version, scores: Sequence[Score], live: Live | None, parent: Published | None
+    job: Job, promote: bool | Gate, new: Version, scores: NewVersionScores, live: Live | None, parent: Published | None
 ) -> Promotion:
-    """`scores` are those of the job's own tasks, and `parent` is the version that `new` was made from."""
+    """`parent` is the version that `new` was made from."""
     if promote is False:
         return Promotion()
     old = live.version if live else None
@@ -79,19 +103,41 @@ def compare_with_live(
         return Promotion(promote, live.ref if live else None, lost=lost)
 
     job.report(Progress(stage="gating"))
-    checks = list(check_scores(promote, scores))
+    checks = list(check_scores(promote, scores.asked, scores.held_out[:1]))
     if live is None:  # taken offline on purpose, and now there is nothing to compare with
         checks += _check_unchanged(job.attempt.record.pins.live_at_submission, None, "after the job was submitted")
     elif old is None or shared is None:
         checks.append(Check(condition="live_readable", passed=False, message=live.damage))
     else:
-        # Scored afresh: its stored scores may be of other tasks, or of a test set that has since been replaced.
-        live_scores, _ = score_each(job, old.embedding, old.manifest, [score.task for score in scores])
-        checks += check_scores_against_live(promote, scores, live_scores)
+        checks += _check_scores(job, promote, scores, old)
         checks += check_against_live(promote, old, Model(new.embedding, new.index), shared)
         if promote.parent_is_live and parent and parent.model == old.model:
             checks.append(_check_parent(parent, old, adds_senses=new.manifest.origin == "senses"))
     return Promotion(promote, live.ref if live else None, checks, lost)
+
+
+def _check_scores(job: Job, gate: Gate, scores: NewVersionScores, live: Published) -> Iterator[Check]:
+    """Where either version has learnt from a task's data, the held-out scores stand in for it."""
+    stored, own = job.inputs.scores(live), scores.held_out[:1]
+    compared, live_scores = [], []
+    needs_own = _only_leaks(scores.errors) and bool(scores.errors or not scores.asked)
+    for score in scores.asked:
+        if not score.is_held_out:
+            # Scored afresh: its stored scores may be of other tasks, or of a test set that has since been replaced.
+            theirs, errors = score_each(job, live.embedding, live.manifest, [score.task])
+            if own and errors and _only_leaks(errors):
+                needs_own = True
+                continue
+            live_scores += theirs
+        compared.append(score)
+    if needs_own and not any(score.is_held_out for score in compared):
+        compared += own
+    yield from check_scores_against_live(gate, compared, live_scores, stored)
+    yield from check_held_out(gate, own, stored)
+
+
+def _only_leaks(errors: Sequence[dict[str, Any]]) -> bool:
+    return all(failure["error"]["code"] == "trained_on" for failure in errors)
 
 
 def _check_parent(parent: Published, live: Published, adds_senses: bool) -> Check:

@@ -33,17 +33,7 @@ class NextItem(Task):
     """By default the version's own, for the events after its `until`."""
 
     def resolved(self, embedding: Embedding) -> Self:
-        own = embedding.reader or Reader(tokenizer="whitespace")
-        reader = self.reader or own.model_copy(update={"phrases": False})
-        if not self.reader and _is_lines(self.dataset, own):
-            tokenizer = "whitespace" if own.events else own.tokenizer
-            reader = Reader(
-                tokenizer=tokenizer, encoding=own.encoding, tokenizer_rules=own.tokenizer_rules, markup=own.markup
-            )
-        if own.events and (events := reader.events) and events.time and not (self.reader and events.since):
-            times = {"since": own.events.until, "until": events.until if self.reader else None}
-            reader = reader.model_copy(update={"events": events.model_copy(update=times)})
-        return self.model_copy(update={"reader": reader})
+        return self.model_copy(update={"reader": reader_for_later_events(self.dataset, self.reader, embedding)})
 
     def answer(self, model: Model, inputs: Inputs) -> Answers:
         assert self.reader and inputs.encode
@@ -66,7 +56,7 @@ class NextItem(Task):
             found = suggestions[places] == wanted[:, None]
             return np.where(found.any(axis=1), found.argmax(axis=1) + 1, np.inf)
 
-        query = self.query or ("contexts" if embedding.weights else "neighbors")
+        query = self.query or ("contexts" if embedding.weights or embedding.recommender else "neighbors")
         suggest = model.contexts_of_rows if query == "contexts" else model.neighbors_of_rows
         found = ranks(suggest(distinct, self.k).rows)
         together = item_baselines.most_often_near(training, embedding.keys, distinct, self.k) if training else None
@@ -77,6 +67,21 @@ class NextItem(Task):
         hits = np.zeros_like(covered)
         hits[covered] = np.isfinite(found)
         return Answers(covered, hits, _figures(found) | {"query": query, "baselines": baselines})
+
+
+def reader_for_later_events(dataset: str, given: Reader | None, embedding: Embedding) -> Reader:
+    """The reader that was given, or else the version's own; either way, from where its training stopped."""
+    own = embedding.reader or Reader(tokenizer="whitespace")
+    reader = given or own.model_copy(update={"phrases": False})
+    if not given and _is_lines(dataset, own):
+        tokenizer = "whitespace" if own.events else own.tokenizer
+        reader = Reader(
+            tokenizer=tokenizer, encoding=own.encoding, tokenizer_rules=own.tokenizer_rules, markup=own.markup
+        )
+    if own.events and (events := reader.events) and events.time and not (given and events.since):
+        times = {"since": own.events.until, "until": events.until if given else None}
+        reader = reader.model_copy(update={"events": events.model_copy(update=times)})
+    return reader
 
 
 def _is_lines(dataset: str, own: Reader) -> bool:

@@ -1,9 +1,10 @@
 """From a task to its score."""
 
 import hashlib
+from collections.abc import Sequence
 
 from core.embedding import Embedding
-from core.evaluation.base import Inputs
+from core.evaluation.base import Answers, Inputs
 from core.evaluation.comparison import pack
 from core.evaluation.tasks import EvaluationTask, Score
 from core.evaluation.testsets import TestSetReader
@@ -14,10 +15,14 @@ def evaluate(task: EvaluationTask, embedding: Embedding, inputs: Inputs) -> Scor
     """Searches are exact, so that a score is the same before the version has an index and after."""
     task = task.resolved(embedding)
     answers = task.answer(Model.of(embedding), inputs)
-    known = answers.covered.any()
     # Without a test set's default reader, so that the fingerprint is that of scores stored before tasks had one.
     asked = task.model_dump_json(exclude={"reader"} if getattr(task, "reader", None) == TestSetReader() else None)
-    identity = [asked, *(inputs.source(name).sha256 for name in task.dataset_names())]
+    return score_of(task, answers, [asked, *(inputs.source(name).sha256 for name in task.dataset_names())])
+
+
+def score_of(task: EvaluationTask, answers: Answers, identity: Sequence[str]) -> Score:
+    """`identity` is whatever decides the questions."""
+    known = answers.covered.any()
     return Score(
         kind=task.kind,
         dataset=task.dataset,

@@ -8,6 +8,7 @@ from core.evaluation import (
     analogy,
     classification,
     next_item,
+    recommendation,
     retrieval,
     sentence_similarity,
     similarity,
@@ -23,6 +24,7 @@ EvaluationTask = Annotated[
     | classification.Classification
     | tagging.Tagging
     | next_item.NextItem
+    | recommendation.Recommendation
     | retrieval.Retrieval
     | sentence_similarity.SentenceSimilarity,
     Field(discriminator="kind"),
@@ -50,6 +52,11 @@ class Score(BaseModel):
     """Equal for the same task on the same bytes."""
     outcomes: str = Field("", repr=False)
     """Each question's outcome, packed, for `comparison`."""
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether it is a train job's own score, on rows that it held out and later learnt from."""
+        return getattr(self, "held_out", None) is True
 
     def shown(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"outcomes"})

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from core.catalog import Catalog
 from core.embedding import Embedding
 from core.retraining.alignment import mean_cosine
 from core.retraining.matching import SharedKeys
@@ -13,9 +14,10 @@ from core.retraining.matching import SharedKeys
 SAME_SPACE_COSINE = 0.3
 """Two versions whose vectors agree less than this, on average, do not share a space."""
 
-Feature = Literal["senses", "subwords", "contexts", "counts", "texts"]
+Feature = Literal["senses", "subwords", "contexts", "counts", "texts", "attributes", "features"]
 
 _SENSES_KEPT = 0.8  # the share of the keys with senses; those at the edge of `top` come and go
+_DESCRIBED_KEPT = 0.8  # likewise of the keys that a catalog describes, as products are delisted
 _EXAMPLES = 3
 
 
@@ -70,6 +72,34 @@ def lost_features(shared: SharedKeys) -> Iterator[Loss]:
     if _folds_case(old) and not _folds_case(new):
         message = "Capitals and punctuation in a query no longer find their words: this version has another tokenizer."
         yield Loss(code="texts", message=message)
+    elif old.text_encoder and not new.text_encoder:
+        yield Loss(code="texts", message="Only texts of known keys get a vector: this version has no text model.")
+    if old.catalog:
+        yield from _lost_catalog(old.catalog, new.catalog, shared)
+
+
+def _lost_catalog(old: Catalog, new: Catalog | None, shared: SharedKeys) -> Iterator[Loss]:
+    if old.features and not (new and new.features):
+        yield Loss(code="features", message="New keys can no longer be added: this version learnt from no features.")
+    if gone := [name for name in old.columns if not new or name not in new.columns]:
+        yield Loss(code="attributes", message=f"The catalog no longer has the attributes {gone[:_EXAMPLES]}.")
+    elif new:
+        before, after = _types(old), _types(new)
+        if changed := [name for name, types in after.items() if types.isdisjoint(before.get(name, types))]:
+            yield Loss(code="attributes", message=f"The catalog's {changed[:_EXAMPLES]} are now of another type.")
+        had = shared.to_new[old.described & (shared.to_new >= 0)]
+        if (kept := np.count_nonzero(new.described[had])) < _DESCRIBED_KEPT * len(had):
+            yield Loss(code="attributes", message=f"The catalog has only {kept:,} of the {len(had):,} keys that it did.")
+
+
+def _types(catalog: Catalog) -> dict[str, set[type]]:
+    """Of each attribute's values, among the most frequent keys."""
+    types: dict[str, set[type]] = {}
+    for record in next(catalog.pages())[1]:
+        for name, value in record.items():
+            for entry in value if isinstance(value, list) else [value]:
+                types.setdefault(name, set()).add(float if type(entry) is int else type(entry))
+    return types
 
 
 def _folds_case(embedding: Embedding) -> bool:

@@ -17,6 +17,8 @@ class Gate(Schema):
     """The least score on each task in `evaluate` that has this kind or this dataset."""
     max_score_drop: float | None = Field(None, ge=-2, le=2)
     """How far any score may fall below the live version's, on the questions that both cover."""
+    min_held_out: float = Field(0.7, ge=0, le=2)
+    """The least share of live's lead over bestsellers, in the score on held-out rows, that the new version keeps."""
     min_coverage: float = Field(0.9, ge=0, le=1)
     """The least share of live's tokens that the new version knows, and of the questions that live covers."""
     min_vocabulary_overlap: float = Field(0.8, ge=0, le=1)

@@ -13,6 +13,7 @@ from core.retraining.alignment import mean_cosine
 from core.retraining.compatibility import lost_features
 from core.retraining.diff import COMPARED_KEYS, NEIGHBORS, Neighborhoods
 from core.retraining.gate import Gate
+from core.retraining.held_out_checks import paired
 from core.retraining.matching import SharedKeys
 
 _OVERLAP_ABOVE_CHANCE = 0.06
@@ -34,10 +35,11 @@ def compare_with_any(earlier: Sequence[Score], score: Score) -> Comparison | Non
     return next(filter(None, (compare(other, score) for other in earlier)), None)
 
 
-def check_scores(gate: Gate, scores: Sequence[Score]) -> Iterator[Check]:
-    """The conditions that need no live version."""
+def check_scores(gate: Gate, scores: Sequence[Score], held_out: Sequence[Score] = ()) -> Iterator[Check]:
+    """The conditions that need no live version. A name that none of `scores` has may mean a `held_out` one."""
     for name, least in gate.min_scores.items():
         matching = [score for score in scores if name in (score.kind, score.dataset)]
+        matching = matching or [score for score in held_out if name in (score.kind, score.dataset)]
         if not matching:
             why = "Give `evaluate` a task with that kind or dataset."
             yield _check("min_scores", f"The score for {name!r}", None, least, why)
@@ -47,11 +49,20 @@ def check_scores(gate: Gate, scores: Sequence[Score]) -> Iterator[Check]:
             yield _check("min_scores", f"The {_title(score)}", value, least, why)
 
 
-def check_scores_against_live(gate: Gate, scores: Sequence[Score], live_scores: Sequence[Score]) -> Iterator[Check]:
+def check_scores_against_live(
+    gate: Gate, scores: Sequence[Score], live_scores: Sequence[Score], stored: Sequence[Score] = ()
+) -> Iterator[Check]:
+    """A held-out score is compared with live's own, among those `stored` with it."""
     if gate.max_score_drop is not None and not scores:
         yield _check("max_score_drop", "The score", None, gate.max_score_drop, "Give the job tasks to `evaluate`.")
     covered_by_live = {score.fingerprint: score.covered for score in live_scores}
     for score in scores:
+        if score.is_held_out:
+            if gate.max_score_drop is not None:
+                pair, why = paired(score, stored), "The live version has no held-out score. Promote one that has."
+                subject = f"Beyond chance, the drop in the held-out {score.kind} score"
+                yield _check("max_score_drop", subject, pair.drop() if pair else None, gate.max_score_drop, why)
+            continue
         both = compare_with_any(live_scores, score)
         if both and _enough(covered := covered_by_live[score.fingerprint], score):
             subject = f"The number of questions of {score.dataset} covered, as a share of live's,"
@@ -63,6 +74,17 @@ def check_scores_against_live(gate: Gate, scores: Sequence[Score], live_scores: 
                 if both.first is not None and both.second is not None and _enough(both.questions, score):
                     drop = both.first - both.second
             yield _check("max_score_drop", f"The drop in the {_title(score)}", drop, gate.max_score_drop, why)
+
+
+def check_held_out(gate: Gate, held_out: Sequence[Score], stored: Sequence[Score]) -> Iterator[Check]:
+    """There is none unless both versions have a held-out score, and live's is clearly better than a guess."""
+    for score in held_out if gate.min_held_out else ():
+        if (pair := paired(score, stored)) and (kept := pair.lead_kept(gate.min_held_out)) is not None:
+            subject = (
+                f"The held-out {score.kind} score is {pair.new.lead:.3f} above a blind guess, and live's was "
+                f"{pair.live.lead:.3f} above. Allowing for chance, the share kept"
+            )
+            yield _check("min_held_out", subject, kept, gate.min_held_out)
 
 
 def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from core.training.train import Trained
 _MANY_UNDESCRIBED = 0.2  # of the tokens
 
 
-def with_catalog(trained: Trained, table: CatalogTable) -> Trained:
+def with_catalog(trained: Trained, table: CatalogTable, uploaded_at: float) -> Trained:
     """The model with the table's attributes, and with what became of the table."""
     embedding, notices = trained.embedding, [*trained.notices, *table.notices]
     rows = table.keys.rows_of(embedding.keys)
@@ -28,7 +28,7 @@ def with_catalog(trained: Trained, table: CatalogTable) -> Trained:
     learnt_from = list(table.features) if embedding.params and embedding.params.algorithm == "two-tower" else []
     return replace(
         trained,
-        embedding=replace(embedding, catalog=table.kept(rows, learnt_from)),
+        embedding=replace(embedding, catalog=table.kept(rows, learnt_from, uploaded_at)),
         tally=trained.tally | table.tally,
         notices=notices,
         layouts=[*trained.layouts, table.layout | {"catalog": True}],
@@ -48,5 +48,5 @@ def with_catalog_of(trained: Trained, base: Embedding) -> Trained:
     if (old := base.catalog) is None:
         return trained
     records = [b"{}" if row < 0 else old.json(row) for row in base.keys.rows_of(trained.embedding.keys).tolist()]
-    catalog = Catalog.of(old.features, old.columns, records)
+    catalog = Catalog.of(old.features, old.columns, records, old.uploaded_at)
     return replace(trained, embedding=replace(trained.embedding, catalog=catalog))

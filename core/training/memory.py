@@ -1,5 +1,6 @@
 """A run's need of memory, checked before anything is allocated."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,14 @@ def fit_into_memory(
 
     size, dim = len(vocabulary), params.dim
     for halvings in range(params.threads.bit_length()):
-        if (estimate := needed(size, dim, params.threads >> halvings)) <= allowed:
+        if needed(size, dim, params.threads >> halvings) <= allowed:
             return params.model_copy(update={"threads": params.threads >> halvings})
+    raise too_large(needed, size, dim, allowed)
+
+
+def too_large(needed: Callable[[int, int], int], size: int, dim: int, allowed: int) -> TooLarge:
+    """The refusal, with settings that would fit. `needed` gives the bytes for a number of keys and a dim."""
+    estimate = needed(size, dim)
     smaller = {
         "max_vocab": next((size >> n for n in range(1, size.bit_length() - 1) if needed(size >> n, dim) <= allowed), 0),
         "dim": next((dim >> n for n in range(1, dim.bit_length() - 3) if needed(size, dim >> n) <= allowed), 0),
@@ -37,4 +44,4 @@ def fit_into_memory(
         f"{size:,} keys at dim {dim} need about {estimate / 2**30:.2f} GiB, and a job may use "
         f"{allowed / 2**30:.2f} GiB. To fit, {', or '.join(ways_out)}."
     )
-    raise TooLarge("model_too_large", message, needed_bytes=estimate, allowed_bytes=int(allowed), fits=fits)
+    return TooLarge("model_too_large", message, needed_bytes=estimate, allowed_bytes=int(allowed), fits=fits)

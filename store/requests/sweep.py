@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, model_validator
 
 from core import sweeps
+from core.evaluation.recommendation import Recommendation
 from core.evaluation.tasks import EvaluationTask
 from core.limits import Limits
 from core.params import Params
@@ -41,7 +42,7 @@ class SweepRequest(JobRequest):
     """Values for any of `params`, and for `fraction` (of the corpus). Every combination within a grid is tried."""
     search: sweeps.Search | None = None
     objective: EvaluationTask | None = None
-    """The task that ranks the trials. By default, the first of `train.evaluate`."""
+    """The task that ranks the trials. By default, the first of `train.evaluate` or, for events, the held-out score."""
     metric: str = "score_on_all"
     """The objective's figure to maximise. The default cannot be raised by knowing fewer keys."""
 
@@ -49,6 +50,8 @@ class SweepRequest(JobRequest):
     def tasks(self) -> list[EvaluationTask]:
         """The objective first."""
         others = [task for task in self.train.evaluate if task != self.objective]
+        if not (self.objective or others) and self.train.datasets and self.train.reader and self.train.reader.events:
+            return [Recommendation(kind="recommendation", dataset=self.train.datasets[0])]
         return [self.objective, *others] if self.objective else others
 
     @property

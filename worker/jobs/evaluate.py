@@ -2,12 +2,12 @@
 
 from store.requests.evaluate import EvaluateRequest
 from worker.context import Job
+from worker.holding_out import scores_with_own
 from worker.outcomes import NewScores
-from worker.scoring import score_all
 
 
 def run(request: EvaluateRequest, job: Job) -> NewScores:
     version = job.inputs.version(request.model)
-    scores = score_all(job, version.embedding, version.manifest, request.tasks)
+    scores = scores_with_own(job, version.embedding, version.manifest, request.tasks, job.inputs.scores(version))
     result = {"model": version.model, "version": version.number, "scores": [score.shown() for score in scores]}
     return NewScores(result, version, scores)

@@ -14,6 +14,7 @@ from core.vocabulary import Keys
 from store.jobs import JobRecord
 from store.requests.sweep import SweepRequest, TrialRequest
 from worker.context import Job
+from worker.holding_out import scores_with_own, tasks_on_training_data
 from worker.jobs.train import Fitted, fit, open_parent
 from worker.outcomes import Finished, NewChildren, NewVersion
 from worker.publishing import make_version
@@ -46,15 +47,16 @@ def run(request: SweepRequest, job: Job) -> NewChildren | NewVersion:
     fitted = folders.load(Fitted, folder) if folder else fit(winner.train, job, parent, winner.fraction)
     provenance = fitted.provenance.model_copy(update={"origin": "sweep"})
     result = fitted.result() | {"best": table[best], "trials": table}
+    align, own = winner.train.align, fitted.scores
     return make_version(
-        job, winner.train, fitted.embedding, provenance, result, align=winner.train.align, parent=parent
+        job, winner.train, fitted.embedding, provenance, result, align=align, parent=parent, known_scores=own
     )
 
 
 def run_trial(request: TrialRequest, job: Job) -> Finished:
     """Train and score, but make no version. A model that may be the best is left as a checkpoint."""
     fitted = fit(request.train, job, open_parent(request.train, job), request.fraction)
-    scores = score_all(job, fitted.embedding, fitted.provenance, request.train.evaluate)
+    scores = scores_with_own(job, fitted.embedding, fitted.provenance, request.train.evaluate, fitted.scores)
     objective = getattr(scores[0], request.metric, None)
     rivals = [trial.result["objective"] for trial in job.siblings() if trial.result]
     kept = objective is not None and all(rival is None or objective > rival for rival in rivals)
@@ -65,7 +67,7 @@ def run_trial(request: TrialRequest, job: Job) -> Finished:
         "objective": objective,
         "seconds": fitted.provenance.timings["training"],
         "size": len(fitted.embedding),
-        "tokens": fitted.provenance.tally["tokens"],
+        "tokens": fitted.provenance.tally.get("tokens"),
         "scores": [score.shown() for score in scores],
         "kept": kept,
     }
@@ -80,7 +82,8 @@ def _rehearse(request: SweepRequest, job: Job) -> None:
     until = reader.events.until if reader and reader.events else None
     datasets = [DatasetUse(name=name, sha256=job.inputs.source(name).sha256, until=until) for name in train.datasets]
     blank = Embedding(Keys.of([""]), np.zeros((1, 1), np.float32), reader=reader)
-    score_all(job, blank, Provenance(origin="sweep", datasets=datasets), request.tasks)
+    own = tasks_on_training_data(job, request.tasks, datasets)
+    score_all(job, blank, Provenance(origin="sweep", datasets=datasets), [t for t in request.tasks if t not in own])
 
 
 def _row(trial: JobRecord) -> dict[str, Any]:

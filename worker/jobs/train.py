@@ -6,15 +6,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from core.embedding import Embedding
+from core.evaluation.tasks import Score
 from core.limits import Limits
 from core.params import Params
 from core.progress import ignore
 from core.source import Source
+from core.synonyms.gathering import gather
 from core.text import encoding
 from core.text.reader import Reader
 from core.training.cataloging import with_catalog, with_catalog_of
+from core.training.recommending import train_recommender
 from core.training.train import train
-from core.version import CatalogUse, DatasetUse, Provenance
+from core.version import CatalogUse, Provenance
 from store.requests.train import TrainRequest
 from store.versions import Published
 from worker.checkpoints import EpochCheckpoints
@@ -22,7 +25,8 @@ from worker.compiling import working_seconds
 from worker.context import Job
 from worker.outcomes import NewVersion, Result
 from worker.publishing import make_version
-from worker.training import Run, trainer_of
+from worker.run import Run
+from worker.training import trainer_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,8 @@ class Fitted:
     provenance: Provenance
     notices: list[str] = field(default_factory=list)
     layouts: list[dict[str, Any]] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    """On rows that were held out."""
 
     def result(self) -> Result:
         """What became of the data, and how it was read."""
@@ -47,7 +53,16 @@ def run(request: TrainRequest, job: Job) -> NewVersion:
     result = fitted.result()
     if checkpoints.resumed_after_epoch:
         result["resumed_after_epoch"] = checkpoints.resumed_after_epoch
-    return make_version(job, request, fitted.embedding, fitted.provenance, result, align=request.align, parent=parent)
+    return make_version(
+        job,
+        request,
+        fitted.embedding,
+        fitted.provenance,
+        result,
+        align=request.align,
+        parent=parent,
+        known_scores=fitted.scores,
+    )
 
 
 def open_parent(request: TrainRequest, job: Job) -> Published | None:
@@ -63,19 +78,19 @@ def fit(
 ) -> Fitted:
     """Train on the first `fraction` of the data, from nothing or further from `parent`."""
     started = working_seconds()
-    run = Run(request, job, parent.embedding if parent else None, fraction, checkpoints)
+    run = Run(request, job, parent, fraction, checkpoints)
     trainer, table = trainer_of(run), run.catalog  # a bad catalog should fail the job before it trains
     trained = trainer(run)
-    if table is not None:
-        trained = with_catalog(trained, table)
+    if request.catalog and table:
+        trained = with_catalog(trained, table, job.inputs.uploaded_at(request.catalog.dataset))
     elif parent:
         trained = with_catalog_of(trained, parent.embedding)
-    seconds = {"reading": run.reading_seconds, "training": working_seconds() - started - run.reading_seconds}
-    until = run.reader.events.until if run.reader.events else None
+    seconds = {"reading": run.reading_seconds} | ({"holding_out": run.scoring_seconds} if run.scoring_seconds else {})
+    seconds["training"] = working_seconds() - started - sum(seconds.values())
     ancestor = job.inputs.version(request.start_from) if request.start_from else parent
     provenance = Provenance(
         origin="train",
-        datasets=[DatasetUse(name=source.name, sha256=source.sha256, until=until) for source in run.sources],
+        datasets=run.datasets,
         inherited_datasets=ancestor.manifest.inherited_datasets + ancestor.manifest.datasets if ancestor else [],
         catalog=_catalog_use(run, trained.embedding) or (parent.manifest.catalog if parent else None),
         parent=parent.ref if parent else None,
@@ -83,7 +98,7 @@ def fit(
         losses=trained.losses,
         timings={stage: round(taken, 3) for stage, taken in seconds.items()},
     )
-    return Fitted(trained.embedding, provenance, trained.notices, trained.layouts)
+    return Fitted(trained.embedding, provenance, trained.notices, trained.layouts, run.scores)
 
 
 def _catalog_use(run: Run, embedding: Embedding) -> CatalogUse | None:
@@ -103,3 +118,5 @@ def warm_up() -> None:
         text.write_text("oak elm ash yew\n" * 20)
         corpus = encoding.encode([Source("text", text, "")], Reader(), Path(folder, "corpus"), limits, 1, ignore)
         train(corpus, Params(epochs=1, sample=0), limits, Path(folder))
+        gather(corpus)
+        train_recommender(corpus, Params(solver="softmax", shape="sequence", epochs=1), limits)
