@@ -1,12 +1,13 @@
-"""The default gate on honest retrains and on ruined files, of text and of events, with no server.
+"""The default gate on honest retrains and on ruined files, of text and of events, through a server.
 
-python -m benchmarks.gate DATA [--cases validation] [--large] [--epochs 0] [--cache FOLDER]
+python -m benchmarks.gate DATA [--cases validation] [--only retail] [--epochs 0]
 
 The gate's limits were chosen on the `validation` cases. The `test` cases are other data.
 """
 
 import argparse
 import csv
+import io
 import json
 import lzma
 from collections import Counter
@@ -14,39 +15,30 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
-from core import folders
-from core.embedding import Embedding
-from core.limits import Limits
-from core.model import Model
-from core.params import Params
-from core.retraining.alignment import align
-from core.retraining.gate import Gate
-from core.retraining.matching import SharedKeys
-from core.retraining.verdict import Check, check_against_live
-from core.source import Source
-from core.text.encoding import encode
-from core.text.reader import Events, Reader
+from benchmarks.service import Service, checked, running_service
+from core.text.reader import Reader
 from core.text.tokenizer import tokenizer_for
-from core.training.train import train
 
+Checks = dict[str, dict[str, Any]]
 Lines = list[list[str]]
 """Sentences, or the items of each order or session, oldest first."""
 
-_SHOWN = ("min_vocabulary_overlap", "min_coverage", "min_data", "min_neighbor_overlap", "min_alignment")
+_SHOWN = ("min_vocabulary_overlap", "min_coverage", "min_data", "min_held_out", "min_neighbor_overlap", "min_alignment")
 
 
 @dataclass(frozen=True)
 class Case:
-    name: str
     lines: Lines
     wrong_column: Lines
     foreign: Lines
     """Text in another language, or the log of another shop."""
     events: bool = False
+    timed: bool = False
+    """Whether the lines are orders, each of one time."""
 
     def part(self, start: float, stop: float) -> Lines:
         return self.lines[round(start * len(self.lines)) : round(stop * len(self.lines))]
@@ -95,12 +87,12 @@ class Data:
         lines = self._text(files.pop(language), tokens, skip)
         (other,) = files.values()
         headings = [line[:8] for line in lines]  # stand-ins for a column of titles
-        return Case(f"{language} Wikipedia", lines, headings, self._text(other, tokens))
+        return Case(lines, headings, self._text(other, tokens))
 
     def abstracts(self, name: str) -> Case:
         texts = [self._tokenize(json.loads(line)["text"]) for line in self._lines(f"text/{name}-docs.jsonl")]
         titles = [text[:12] for text in texts]  # each begins with its title
-        return Case(name, texts, titles, self._text("corpora/zhwiki-raw.txt.xz", sum(map(len, texts))))
+        return Case(texts, titles, self._text("corpora/zhwiki-raw.txt.xz", sum(map(len, texts))))
 
     def sessions(self, name: str, other: str, count: int | None = None) -> Case:
         """Both shops number their items from 1, and so does the wrong column its sessions: the keys look right."""
@@ -109,7 +101,7 @@ class Data:
             for shop in (name, other)
         )
         swapped = _grouped((item, str(session)) for session, line in enumerate(lines) for item in line)
-        return Case(name, lines, swapped, foreign[: 2 * len(lines)], events=True)
+        return Case(lines, swapped, foreign[: 2 * len(lines)], events=True)
 
     def retail(self, since: str, until: str) -> Case:
         table = csv.DictReader(self._lines("corpora/retail-events.csv.xz"))
@@ -118,27 +110,31 @@ class Data:
             _grouped((row["InvoiceNo"], row[item]) for row in rows) for item in ("StockCode", "UnitPrice")
         )
         foreign = [line.split() for line in self._lines("items/beauty-train.txt.xz")]
-        return Case(f"retail from {since}", orders, prices, foreign, events=True)
+        return Case(orders, prices, foreign[: 2 * len(orders)], events=True, timed=True)
 
-    def cases(self, purpose: str, large: bool) -> list[Callable[[], Case]]:
-        if large:
-            return [lambda: self.wiki("English", 17_000_000), lambda: self.sessions("diginetica", "beauty")]
-        if purpose == "validation":
-            return [
-                lambda: self.wiki("English", 30_000),
-                lambda: self.abstracts("cisi"),
-                lambda: self.retail("2010-12", "2010-12-10"),
-                lambda: self.sessions("beauty", "diginetica"),
-                lambda: self.retail("2011-01", "2011-06"),
-                lambda: self.wiki("English", 1_000_000),
-            ]
-        return [
-            lambda: self.wiki("English", 60_000, skip=100_000),
-            lambda: self.abstracts("cranfield"),
-            lambda: self.wiki("Chinese", 600_000),
-            lambda: self.sessions("diginetica", "beauty", 40_000),
-            lambda: self.retail("2011-08", "2011-12"),
-        ]
+    def cases(self, purpose: str) -> dict[str, Callable[[], Case]]:
+        cases: dict[str, dict[str, Callable[[], Case]]] = {
+            "validation": {
+                "English, 30k tokens": lambda: self.wiki("English", 30_000),
+                "CISI": lambda: self.abstracts("cisi"),
+                "English, 1M tokens": lambda: self.wiki("English", 1_000_000),
+                "retail, nine days": lambda: self.retail("2010-12", "2010-12-10"),
+                "retail, two months": lambda: self.retail("2011-02", "2011-04"),
+                "Beauty, 6k users": lambda: self.sessions("beauty", "diginetica", 6000),
+            },
+            "test": {
+                "English, 60k tokens": lambda: self.wiki("English", 60_000, skip=100_000),
+                "Cranfield": lambda: self.abstracts("cranfield"),
+                "Chinese, 600k tokens": lambda: self.wiki("Chinese", 600_000),
+                "Diginetica, 10k sessions": lambda: self.sessions("diginetica", "beauty", 10_000),
+                "retail, autumn": lambda: self.retail("2011-09-15", "2011-11"),
+            },
+            "large": {
+                "English, 17M tokens": lambda: self.wiki("English", 17_000_000),
+                "Diginetica": lambda: self.sessions("diginetica", "beauty"),
+            },
+        }
+        return cases[purpose]
 
 
 def _grouped(events: Iterator[tuple[str, str]]) -> Lines:
@@ -148,65 +144,56 @@ def _grouped(events: Iterator[tuple[str, str]]) -> Lines:
     return list(groups.values())
 
 
-def trained(lines: Lines, events: bool, settings: dict[str, int], folder: Path) -> Embedding:
-    """With the product's defaults but for `settings`. It is kept in `folder`, and read from there the next time."""
-    if not folder.exists():
-        with TemporaryDirectory(dir=folder.parent) as name:
-            scratch = Path(name)
-            with (scratch / "data").open("w", encoding="utf-8", newline="") as file:
-                if events:
-                    rows = ((group, item) for group, line in enumerate(lines) for item in line)
-                    csv.writer(file).writerows([("group", "item"), *rows])
-                else:
-                    file.writelines(" ".join(line) + "\n" for line in lines)
-            reader = Reader(events=Events(item="item", group="group")) if events else Reader(tokenizer="whitespace")
-            source = Source("data.csv" if events else "data.txt", scratch / "data", "")
-            corpus = encode([source], reader, scratch / "corpus", Limits())
-            folders.save(train(corpus, Params(**settings), Limits(), scratch).embedding, scratch / "model")
-            (scratch / "model").rename(folder)
-    return folders.load(Embedding, folder)
+def as_job(service: Service, case: Case, lines: Lines) -> dict[str, Any]:
+    """Upload the lines, and give the fields of a train job that reads them."""
+    if not case.events:
+        text = "".join(" ".join(line) + "\n" for line in lines)
+        return {"datasets": [service.upload("data.txt", text)], "reader": {"tokenizer": "whitespace"}}
+    rows = [(group, item, group) for group, line in enumerate(lines) for item in line]
+    csv.writer(table := io.StringIO()).writerows([("group", "item", "time"), *rows])
+    events = {"item": "item", "group": "group"} | ({"time": "time"} if case.timed else {})
+    return {"datasets": [service.upload("data.csv", table.getvalue())], "reader": {"events": events}}
 
 
-def judged(live: Embedding, new: Embedding) -> list[Check]:
-    """As a train job with `promote: {}` would."""
-    new, _ = align(new, live)
-    return list(check_against_live(Gate(), Model.of(live), Model.of(new), SharedKeys(live, new)))
+def judged(service: Service, case: Case, model: str, params: dict[str, Any]) -> Iterator[tuple[str, Checks]]:
+    """Each file's checks against one live version. A file that cannot even be trained on has none."""
+    service.result("train", model=model, params=params, **as_job(service, case, case.part(0, 0.9)))
+    for seed, (name, lines) in enumerate((case.honest() | case.ruined()).items(), 2):
+        body = as_job(service, case, lines)
+        job = service.run_job("train", model=model, params=params | {"seed": seed}, promote={}, **body)
+        checked(service.client.put(f"/v1/models/{model}/aliases/live", json={"version": 1}))
+        yield name, {check["condition"]: check for check in job["result"]["gate"]["checks"]} if job["result"] else {}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with corpora/, items/ and text/")
-    parser.add_argument("--cases", choices=["validation", "test"], default="test")
-    parser.add_argument("--large", action="store_true", help="17M tokens and 1M events instead")
-    parser.add_argument("--epochs", type=int, default=8, help="0 for the default")
-    parser.add_argument("--cache", type=Path, help="keeps the models for the next run")
+    parser.add_argument("--cases", choices=["validation", "test", "large"], default="test")
+    parser.add_argument("--only", nargs="+", help="the cases whose names hold one of these")
+    parser.add_argument("--epochs", type=int, default=8, help="for word vectors; 0 for the default")
     arguments = parser.parse_args()
-    epochs = {"epochs": arguments.epochs} if arguments.epochs else {}
     outcomes: Counter[tuple[bool, bool]] = Counter()
     print(f"| data | file | {' | '.join(_SHOWN)} | gate |\n|{'---|' * (len(_SHOWN) + 3)}")
-    with TemporaryDirectory() as scratch:
-        for make_case in Data(arguments.data).cases(arguments.cases, arguments.large):
+    with running_service() as service:
+        for number, (title, make_case) in enumerate(Data(arguments.data).cases(arguments.cases).items()):
+            if arguments.only and not any(part in title for part in arguments.only):
+                continue
             case = make_case()
-            title, honest = f"{case.name}, {sum(map(len, case.lines))}", case.honest()
-            files = {"live": case.part(0, 0.9), **honest, **case.ruined()}
-            for seed, (name, lines) in enumerate(files.items(), 1):
-                folder = (arguments.cache or Path(scratch)) / f"{title}, {arguments.epochs}, {name}"
-                model = trained(lines, case.events, epochs | {"seed": seed}, folder)
-                if name == "live":
-                    live = model
-                    continue
-                checks = judged(live, model)
-                passed = all(check.passed for check in checks)
-                outcomes[name in honest, passed] += 1
-                figures = " | ".join(_cell(check) for check in checks if check.condition in _SHOWN)
+            params = {"epochs": arguments.epochs} if arguments.epochs and not case.events else {}
+            for name, checks in judged(service, case, f"case{number}", params):
+                passed = bool(checks) and all(check["passed"] for check in checks.values())
+                outcomes[name in case.honest(), passed] += 1
+                figures = " | ".join(_cell(checks.get(condition)) for condition in _SHOWN)
                 print(f"| {title} | {name} | {figures} | {'passed' if passed else 'stopped'} |", flush=True)
     print(f"\nHonest retrains: {outcomes[True, True]} passed, {outcomes[True, False]} stopped.")
     print(f"Ruined files: {outcomes[False, False]} stopped, {outcomes[False, True]} passed.")
 
 
-def _cell(check: Check) -> str:
-    value = "none" if check.value is None else f"{check.value:.3f}"
-    return value if check.passed else f"**{value}**"
+def _cell(check: dict[str, Any] | None) -> str:
+    if check is None:
+        return ""
+    value = "none" if check["value"] is None else f"{check['value']:.3f}"
+    return value if check["passed"] else f"**{value}**"
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ from collections import Counter
 import numpy as np
 
 from core.corpus import Corpus
+from core.params import Params
 from core.text.reader import Reader
+from core.training.defaults import resolve
 from core.vocabulary import Keys, Vocabulary
 
 
@@ -20,6 +22,11 @@ def corpus_of(lines, reader=None):
     vocabulary = Vocabulary(Keys.of(counts), np.array([*counts.values()]), np.array([documents[key] for key in counts]))
     tally = {"rows_read": len(lines), "rows_empty": 0, "tokens": len(tokens)}
     return Corpus(tokens, np.cumsum([0, *map(len, lines)]), vocabulary, reader or Reader(), None, tally)
+
+
+def resolved(**params):
+    """Every setting of word2vec or GloVe, as a version has them."""
+    return resolve(Params(**params), corpus_of(["oak elm"]))
 
 
 def planted_topics(topics=8, words=12, lines=3000, length=12, seed=0, strays=0.0):

@@ -10,6 +10,7 @@ from core.model import Model
 from core.progress import Progress
 from core.retraining.compatibility import Loss, losses
 from core.retraining.gate import Gate
+from core.retraining.held_out_checks import paired
 from core.retraining.matching import SharedKeys
 from core.retraining.verdict import (
     Check,
@@ -129,6 +130,9 @@ def _check_scores(job: Job, gate: Gate, scores: NewVersionScores, live: Publishe
                 needs_own = True
                 continue
             live_scores += theirs
+        elif paired(score, stored) is None:  # live was not asked with this k
+            needs_own = True
+            continue
         compared.append(score)
     if needs_own and not any(score.is_held_out for score in compared):
         compared += own

@@ -1,17 +1,16 @@
 """Checks on an Embedding that came from outside. Kernels index without bounds, so nothing in it is taken on trust."""
 
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.arrays import Bytes, Longs, declared_arrays
+from core.arrays import declared_arrays
 from core.embedding import Embedding, Weights
-from core.formats.rows import all_finite
+from core.formats.array_checks import ascending, check_array, check_type, rebuilt, require, strings
+from core.formats.item_soundness import check_catalog, checked_recommender
 from core.limits import Limits
-from core.params import ResolvedParams
+from core.params import ResolvedParams, WordVectorParams
 from core.senses.table import Senses
 from core.synonyms.evidence import COMMON_WORDS, DISTANCES, Usage
 from core.text.pieces import PieceTokenizer
@@ -26,116 +25,86 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
     rare, phrases, subwords = embedding.rare, embedding.phrases, embedding.subwords
     embedding = replace(
         embedding,
-        keys=_rebuilt(embedding.keys, "keys"),
-        rare=None if rare is None else replace(rare, keys=_rebuilt(rare.keys, "rare.keys")),
-        phrases=phrases and replace(phrases, pairs=_rebuilt(phrases.pairs, "phrases.pairs")),
+        keys=rebuilt(embedding.keys, "keys"),
+        rare=None if rare is None else replace(rare, keys=rebuilt(rare.keys, "rare.keys")),
+        phrases=phrases and replace(phrases, pairs=rebuilt(phrases.pairs, "phrases.pairs")),
     )
     if usage := embedding.usage:
-        embedding = replace(embedding, usage=replace(usage, words=_rebuilt(usage.words, "usage.words")))
+        embedding = replace(embedding, usage=replace(usage, words=rebuilt(usage.words, "usage.words")))
     size = len(embedding)
-    _require(size > 0, "it has no keys")
+    require(size > 0, "it has no keys")
     longest = _LONGEST_PHRASE * (limits.max_token_bytes + 1)
-    _require(np.diff(embedding.keys.offsets).max() <= longest, "a key is far longer than EMBEDLOOM_MAX_TOKEN_BYTES")
+    require(np.diff(embedding.keys.offsets).max() <= longest, "a key is far longer than EMBEDLOOM_MAX_TOKEN_BYTES")
     lengths: dict[str | int, int] = {"keys": size, 2: 2, "counted": 0 if rare is None else len(rare.keys)}
     for name, array, dtype, axes in declared_arrays(embedding):
-        _check_type(name, array, dtype, len(axes))
+        check_type(name, array, dtype, len(axes))
         expected = tuple(lengths.setdefault(axis, length) for axis, length in zip(axes, array.shape, strict=True))
-        _require(array.shape == expected, f"{name} has the shape {array.shape}, not {expected}")
-        _require(all_finite(array), f"{name} holds NaN or infinity")
-        _require(dtype == "float32" or array.min(initial=0) >= 0, f"{name} holds a negative number")
+        check_array(name, array, dtype, expected)
+        require(dtype == "float32" or array.min(initial=0) >= 0, f"{name} holds a negative number")
 
     if embedding.documents is not None:
-        _require(int(embedding.documents.max()) <= (embedding.lines or 0) < 2**62, "documents exceed lines")
+        require(int(embedding.documents.max()) <= (embedding.lines or 0) < 2**62, "documents exceed lines")
     if embedding.weights:
         _check_weights(embedding.weights, embedding.params)
-        _require(embedding.counts is not None, "it has weights without counts")
+        require(embedding.counts is not None, "it has weights without counts")
     if embedding.rare is not None:
-        _require(embedding.documents is not None, "it has rare keys without documents")
-        _require(not any(key in embedding.keys for key in embedding.rare.keys), "a key is also among the rare ones")
+        require(embedding.documents is not None, "it has rare keys without documents")
+        require(not any(key in embedding.keys for key in embedding.rare.keys), "a key is also among the rare ones")
     if subwords:
-        _require(_ascending(subwords.buckets, subwords.settings.buckets, step=1), "subwords.buckets is out of order")
+        require(ascending(subwords.buckets, subwords.settings.buckets, step=1), "subwords.buckets is out of order")
     if embedding.params and embedding.params.subword_settings:
-        _require(
-            bool(subwords and subwords.settings == embedding.params.subword_settings), "subwords contradict params"
-        )
+        require(bool(subwords and subwords.settings == embedding.params.subword_settings), "subwords contradict params")
     if embedding.senses:
         _check_senses(embedding.senses, size)
     if embedding.usage:
         _check_usage(embedding.usage)
     if embedding.phrases:
         PhraseSettings(passes=embedding.phrases.passes)
-        _require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
+        require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
     if embedding.pieces:
         _check_pieces(embedding.pieces, embedding.keys)
+    if embedding.catalog:
+        check_catalog(embedding.catalog, size)
+    if embedding.recommender:
+        embedding = replace(embedding, recommender=checked_recommender(embedding.recommender, embedding))
     return embedding
 
 
 def _check_pieces(tokenizer: PieceTokenizer, keys: Keys) -> None:
     """Each id that the tokenizer can give must be the row of its piece."""
-    _require(tokenizer.vocabulary() == list(keys), "the tokenizer's pieces are not the keys")
+    pieces = tokenizer.vocabulary()  # an adapted model has whole words after them
+    require(pieces == list(islice(keys, len(pieces))), "the tokenizer's pieces are not the keys")
     limits = tokenizer.max_characters, tokenizer.max_pieces
-    _require(all(limit is None or 0 < limit < 2**62 for limit in limits), "a limit on a text's length is out of range")
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)
-
-
-def _check_type(name: str, array: NDArray[Any], dtype: str, ndim: int) -> None:
-    plain = array.dtype == dtype and array.ndim == ndim and array.flags.c_contiguous and array.flags.aligned
-    _require(plain, f"{name} is not a {ndim}-dimensional array of {dtype} in C order")
-
-
-def _ascending(values: NDArray[Any], stop: int, step: int = 0) -> bool:
-    """Whether they lie in range(stop), each at least `step` above the last."""
-    return bool(((values >= 0) & (values < stop)).all() and (np.diff(values) >= step).all())
-
-
-def _strings(name: str, text: Bytes, offsets: Longs) -> list[str]:
-    _check_type(name, text, "uint8", 1)
-    _check_type(f"the offsets of {name}", offsets, "int64", 1)
-    spanning = len(offsets) > 0 and offsets[0] == 0 and offsets[-1] == len(text)
-    _require(spanning and _ascending(offsets, len(text) + 1), f"the offsets of {name} are out of order")
-    whole = text.tobytes()
-    return [whole[start:stop].decode() for start, stop in pairwise(offsets.tolist())]
-
-
-def _rebuilt(keys: Keys, name: str) -> Keys:
-    strings = _strings(name, keys.text, keys.offsets)
-    _require(all(strings) and len(set(strings)) == len(strings), f"{name} holds an empty or repeated key")
-    return Keys.of(strings)
+    require(all(limit is None or 0 < limit < 2**62 for limit in limits), "a limit on a text's length is out of range")
 
 
 def _check_usage(usage: Usage) -> None:
     size, offsets, pairs = len(usage.words), usage.offsets, len(usage.followers)
-    _require(size == len(usage.word_counts) <= COMMON_WORDS, "usage has the wrong number of words")
+    require(size == len(usage.word_counts) <= COMMON_WORDS, "usage has the wrong number of words")
     spanning = len(offsets) == DISTANCES * size + 1 and offsets[0] == 0 and offsets[-1] == pairs
-    _require(spanning and _ascending(offsets, pairs + 1), "usage.offsets is out of order")
+    require(spanning and ascending(offsets, pairs + 1), "usage.offsets is out of order")
     last = max(usage.followers.max(initial=0), usage.function_words.max(initial=0))
-    _require(last < size, "usage names a word that it lacks")
+    require(last < size, "usage names a word that it lacks")
 
 
 def _check_weights(weights: Weights, params: ResolvedParams | None) -> None:
     size, dim = weights.input.shape
-    if params is None or params.dim != dim:
+    if not isinstance(params, WordVectorParams) or params.dim != dim:
         raise ValueError("weights contradict params")
     biased, tree = params.has_biases, weights.tree
-    _require(
-        biased == (weights.input_bias is not None) == (weights.output_bias is not None), "biases and params differ"
-    )
-    _require(params.has_tree == (tree is not None), "weights.tree contradicts params")
-    _require(len(weights.output) == size - (tree is not None), "weights.output has the wrong number of rows")
+    require(biased == (weights.input_bias is not None) == (weights.output_bias is not None), "biases and params differ")
+    require(params.has_tree == (tree is not None), "weights.tree contradicts params")
+    require(len(weights.output) == size - (tree is not None), "weights.output has the wrong number of rows")
     if tree is not None:
         # Every node but the root is a child exactly once, and precedes its parent.
         once = np.array_equal(np.sort(tree, axis=None), np.arange(2 * size - 2))
-        _require(once and bool((tree < size + np.arange(size - 1)[:, None]).all()), "weights.tree is not a tree")
+        require(once and bool((tree < size + np.arange(size - 1)[:, None]).all()), "weights.tree is not a tree")
 
 
 def _check_senses(senses: Senses, size: int) -> None:
-    _require(_ascending(senses.rows, size), "senses.rows is out of order")
-    _require(bool(((senses.shares >= 0) & (senses.shares <= 1)).all()), "senses.shares is out of range")
-    examples = _strings("senses.example_text", senses.example_text, senses.example_offsets)
-    _require(len(examples) == len(senses.rows), "senses.example_offsets has the wrong length")
-    _require(1 <= len(senses.space.nearness) <= 1000, "senses.space.nearness has the wrong length")
-    _require(1e-9 < senses.space.spread < 2, "senses.space.spread is out of range")
+    require(ascending(senses.rows, size), "senses.rows is out of order")
+    require(bool(((senses.shares >= 0) & (senses.shares <= 1)).all()), "senses.shares is out of range")
+    examples = strings("senses.example_text", senses.example_text, senses.example_offsets)
+    require(len(examples) == len(senses.rows), "senses.example_offsets has the wrong length")
+    require(1 <= len(senses.space.nearness) <= 1000, "senses.space.nearness has the wrong length")
+    require(1e-9 < senses.space.spread < 2, "senses.space.spread is out of range")

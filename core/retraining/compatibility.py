@@ -89,7 +89,7 @@ def _lost_catalog(old: Catalog, new: Catalog | None, shared: SharedKeys) -> Iter
             yield Loss(code="attributes", message=f"The catalog's {changed[:_EXAMPLES]} are now of another type.")
         had = shared.to_new[old.described & (shared.to_new >= 0)]
         if (kept := np.count_nonzero(new.described[had])) < _DESCRIBED_KEPT * len(had):
-            yield Loss(code="attributes", message=f"The catalog has only {kept:,} of the {len(had):,} keys that it did.")
+            yield Loss(code="attributes", message=f"The catalog has only {kept:,} of the {len(had):,} keys it had.")
 
 
 def _types(catalog: Catalog) -> dict[str, set[type]]:

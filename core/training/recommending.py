@@ -13,6 +13,7 @@ from core.errors import Invalid
 from core.limits import Limits, usable_cores
 from core.params import MAX_THREADS, LineShape, Params, TwoTowerParams
 from core.progress import Progress, Report, ignore
+from core.retraining.matching import matching_rows
 from core.search.scan import Mask
 from core.training.cataloging import no_shared_key
 from core.training.memory import OVERHEAD, too_large
@@ -25,7 +26,6 @@ from core.training.two_tower.log import Log
 from core.training.two_tower.recommender import Recommender
 from core.training.two_tower.settings import Settings
 from core.training.two_tower.solvers import SOLVERS
-from core.retraining.matching import matching_rows
 from core.training.two_tower.start import Start
 from core.vocabulary import Keys
 

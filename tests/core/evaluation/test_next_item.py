@@ -12,11 +12,10 @@ from core.errors import Invalid
 from core.evaluation import item_baselines
 from core.evaluation.leaks import refuse_repeated_sequences, refuse_trained_file
 from core.evaluation.next_item import NextItem, last_steps
-from core.params import Params
 from core.source import Source
 from core.text.reader import Events, Reader
 from core.vocabulary import Keys
-from tests.corpora import corpus_of, planted_topics
+from tests.corpora import corpus_of, planted_topics, resolved
 
 sequences = st.lists(st.lists(st.sampled_from("abcdefg"), min_size=1, max_size=9), min_size=1, max_size=12)
 quick = settings(derandomize=True, max_examples=60, deadline=None)
@@ -29,7 +28,7 @@ def events(**times):
 def test_ranks_become_hit_rate_mrr_and_ndcg(scored):
     scores = np.float32([[9, 3, 2, 1], [3, 9, 2, 1], [1, 2, 9, 3], [1, 2, 3, 9]])
     weights = Weights(scores, np.eye(4, dtype=np.float32))
-    model = Embedding(Keys.of("abcd"), scores, np.ones(4, np.int64), weights=weights, params=Params())
+    model = Embedding(Keys.of("abcd"), scores, np.ones(4, np.int64), weights=weights, params=resolved(ns_exponent=0.75))
     test = corpus_of(["d a b", "a c c", "a d", "a new", "alone", "b b"])  # ranks 1, 2 and 3, and an unknown item
     inputs = {"encode": lambda *_: test, "training_corpus": lambda: corpus_of(["a d", "a d", "a c", "b"])}
     found = scored(model, "next_item", "", k=2, inputs=inputs)

@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from core.catalog_table import CatalogTable
 from core.embedding import Embedding, Weights
+from core.limits import Limits
 from core.params import Params, SubwordSettings
 from core.senses.table import ContextSpace, Senses
 from core.subwords import Subwords
+from core.synonyms.evidence import DISTANCES, Usage
 from core.text.phrases import Phrases
 from core.text.reader import Reader
+from core.training.cataloging import with_catalog
+from core.training.recommending import train_recommender
 from core.vocabulary import Keys, Vocabulary
+from tests.corpora import corpus_of, planted_topics, resolved
 
 
 def embedding_of(keys, vectors=None, counts=None):
@@ -48,7 +54,25 @@ def complete_embedding():
             example_offsets=np.array([0, 6, 14]),
             space=ContextSpace(floats(3), floats(5), floats(4), floats(4, 4), spread=0.1),
         ),
-        params=Params(loss="hierarchical", dim=4, subwords=settings),
+        params=resolved(loss="hierarchical", dim=4, subwords=settings),
         reader=Reader(phrases=True),
         phrases=Phrases.of([[("red", "oak")]]),
+        usage=Usage(
+            words=Keys.of(["oak"]),
+            word_counts=np.array([9]),
+            offsets=np.array([0, *[1] * DISTANCES]),
+            followers=np.array([0], np.int32),
+            counts=np.array([2], np.int32),
+            function_words=np.array([0]),
+        ),
+        recent=floats(3),
     )
+
+
+def complete_recommender():
+    """With every part that a two-tower version of a log can have."""
+    corpus = corpus_of(planted_topics(topics=2, words=4, lines=300, length=4))
+    titles = {"title": [f"topic {key[1]}" for key in corpus.vocabulary.keys]}
+    table = CatalogTable(corpus.vocabulary.keys, titles, titles, {}, [], {})
+    trained = train_recommender(corpus, Params(solver="least-squares", dim=8), Limits(), catalog=table)
+    return with_catalog(trained, table, uploaded_at=1.0).embedding

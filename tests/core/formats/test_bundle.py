@@ -8,7 +8,8 @@ import pytest
 
 from core.errors import Invalid
 from core.version import DatasetUse, Provenance
-from tests.core.formats.samples import complete_embedding
+from tests.core.formats.samples import complete_embedding, complete_recommender
+from tests.corpora import resolved
 
 
 def members_of(data):
@@ -39,11 +40,13 @@ def test_every_part_of_a_version_travels_but_the_index(read, export, members):
     assert not [name for name in members if name.startswith("index")]
 
 
-def test_the_sample_has_every_field_so_that_a_new_one_gets_a_check():
-    embedding = complete_embedding()
-    parts = [embedding, *(part for part in vars(embedding).values() if is_dataclass(part))]
-    missing = {field.name for part in parts for field in fields(part) if getattr(part, field.name) is None}
-    assert missing == {"input_bias", "output_bias"}
+def test_the_samples_have_every_field_so_that_a_new_one_gets_a_check():
+    samples = complete_embedding(), complete_recommender()
+    parts = [*samples, *(part for sample in samples for part in vars(sample).values() if is_dataclass(part))]
+    named = {(field.name, getattr(part, field.name) is not None) for part in parts for field in fields(part)}
+    missing = {name for name, _ in named if (name, True) not in named}
+    # Passages never travel, and a pretrained tokenizer is tested with its format.
+    assert missing == {"input_bias", "output_bias", "until", "passages", "pieces"}
 
 
 def test_history_travels_but_not_references_to_other_versions(read, export):
@@ -53,10 +56,18 @@ def test_history_travels_but_not_references_to_other_versions(read, export):
     assert history == Provenance(origin="import", datasets=datasets, losses=[2, 1], timings=history.timings)
 
 
-def test_any_array_of_another_type_or_shape_or_with_bad_values_is_refused(read, members):
-    for name in [
-        name for name in members if name.endswith(".npy") and not name.endswith(("by_hash.npy", "nearness.npy"))
-    ]:
+def test_a_recommender_travels_with_its_catalog_and_one_copy_of_its_vectors(read, export):
+    members = members_of(export("bundle", complete_recommender()))
+    again = members_of(export("bundle", read("bundle", bundle_of(members)).embedding))
+    assert again | {"manifest.json": b""} == members | {"manifest.json": b""}
+    assert "catalog.text.npy" in members and "recommender.answers.npy" not in members
+
+
+@pytest.mark.parametrize("sample", [complete_embedding, complete_recommender])
+def test_any_array_of_another_type_or_shape_or_with_bad_values_is_refused(read, export, sample):
+    members = members_of(export("bundle", sample()))
+    of_any_length = ("by_hash.npy", "nearness.npy", "position_weights.npy", "function_words.npy", "reserved.npy")
+    for name in [name for name in members if name.endswith(".npy") and not name.endswith(of_any_length)]:
         array = np.load(io.BytesIO(members[name]))
         spoilt = np.full_like(array, {"f": np.nan, "i": -1, "u": 255}[array.dtype.kind])
         longer = [] if name.endswith("text.npy") else [np.concatenate([array, array[-1:]])]
@@ -87,8 +98,8 @@ def test_values_out_of_range_are_refused(read, members, name, values, message):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("fields.json", {"params": {"dim": 5}}, "contradict"),
-        ("fields.json", {"params": {"dim": 4, "algorithm": "glove"}}, "contradict"),
+        ("fields.json", {"params": resolved(dim=5, loss="hierarchical").model_dump()}, "contradict"),
+        ("fields.json", {"params": resolved(dim=4, algorithm="glove").model_dump()}, "contradict"),
         ("fields.json", {"../vectors": "array"}, "damaged"),
         ("manifest.json", {"format": 99}, "Upgrade"),
         ("manifest.json", {"losses": [float("nan")]}, "damaged"),

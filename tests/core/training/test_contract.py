@@ -11,7 +11,8 @@ import pytest
 from core.errors import Invalid, TooLarge
 from core.limits import Limits
 from core.params import Params
-from core.training.train import train
+from core.training import train as words
+from core.training.recommending import train_recommender
 from tests.corpora import corpus_of, planted_topics, topic_purity
 
 METHODS = {
@@ -23,14 +24,25 @@ METHODS = {
     "skipgram-subwords": {"algorithm": "skipgram", "subwords": True, "sample": 0},
     "cbow-subwords": {"algorithm": "cbow", "subwords": True, "sample": 0},
     "baskets": {"basket": True, "sample": 0},
+    "two-tower-sequences": {"algorithm": "two-tower", "solver": "softmax", "shape": "sequence"},
+    "two-tower-baskets": {"algorithm": "two-tower", "solver": "softmax", "shape": "basket"},
+    "two-tower-least-squares": {"algorithm": "two-tower", "solver": "least-squares"},
 }
 # GloVe sees only the pairs that occur, so it needs strays to learn what is rare.
 TOPICS = corpus_of(planted_topics(strays=0.1))
 
 
+def train(corpus, params, limits, scratch, **hooks):
+    if params.algorithm == "two-tower":
+        return train_recommender(corpus, params, limits, **hooks)
+    return words.train(corpus, params, limits, scratch, **hooks)
+
+
 @pytest.fixture(params=METHODS)
 def fit(request, tmp_path):
     def fit(corpus=TOPICS, limits=None, hooks=None, **params):
+        if "solver" in METHODS[request.param]:
+            params.pop("window", None)
         params = Params(**{"dim": 20, "epochs": 6, "threads": 1} | METHODS[request.param] | params)
         return train(corpus, params, limits or Limits(), tmp_path, **hooks or {})
 
@@ -73,10 +85,10 @@ def test_another_process_gives_the_same_bytes(tmp_path):
 
 def test_a_report_that_raises_stops_the_run(fit):
     def report(progress):
-        if progress.losses:
+        if progress.losses or progress.stage == "choosing":
             raise InterruptedError(len(progress.losses))
 
-    with pytest.raises(InterruptedError, match=r"^1$"):
+    with pytest.raises(InterruptedError, match=r"^[01]$"):
         fit(epochs=10_000, hooks={"report": report})
 
 
