@@ -6,6 +6,7 @@ from typing import Annotated
 
 from core.arrays import Axes, Floats, Ids, Longs
 from core.catalog import Catalog
+from core.documents.model import TextModel
 from core.params import ResolvedParams
 from core.search.encoders import PieceEncoder, TextEncoder
 from core.senses.table import Senses
@@ -65,6 +66,8 @@ class Embedding:
     passages: Passages | None = None
     recommender: Recommender | None = None
     """Of two-tower on events. Its `answers` are `vectors`, and a key that only the catalog has counts 0."""
+    texts: TextModel | None = None
+    """Of two-tower on documents or pairs."""
     catalog: Catalog | None = None
     recent: Annotated[Floats | None, Axes("keys")] = None
     """Of word vectors on a log with times: how popular each key has been lately."""
@@ -83,7 +86,7 @@ class Embedding:
     @cached_property
     def text_encoder(self) -> TextEncoder | None:
         """Only a model that is made for whole texts has one. Any other pools its keys: see `core.search.texts`."""
-        return PieceEncoder(self.pieces, self.vectors) if self.pieces else None
+        return self.texts or (PieceEncoder(self.pieces, self.vectors) if self.pieces else None)
 
     def row(self, key: str) -> int | None:
         """The row of a key as typed or, failing that, as the corpus would have spelt it."""

@@ -12,9 +12,8 @@ from core.evaluation.recommendation import Recommendation, log_in_rows
 from core.params import LineShape
 from core.progress import Progress
 from core.search.scan import Mask
-from core.training.defaults import resolve
 from core.training.recommending import train_recommender
-from core.training.train import Trained, train
+from core.training.train import Trained
 from core.training.two_tower.log import Log
 from core.training.two_tower.popularity import popularity_of
 from worker.compiling import working_seconds
@@ -50,7 +49,7 @@ def word_vectors_on_log(run: Run) -> Trained:
         with suppress(Invalid):  # the log is too small to spare events, or the run on all of it will fail as well
             _rehearse(run)
         run.scoring_seconds += working_seconds() - started
-    trained = train(corpus, run.params, job.settings, job.scratch, job.report, run.base, run.checkpoints)
+    trained = run.word_vectors(corpus, job.scratch, job.report, run.checkpoints)
     if corpus.times is None:
         return trained
     recent = popularity_of(log_in_rows(corpus, trained.embedding), None).recent
@@ -65,9 +64,8 @@ def _rehearse(run: Run) -> None:
     def report(progress: Progress) -> None:
         job.report(Progress(stage="evaluating", percent=progress.percent))
 
-    params = run.params.model_copy(update={"epochs": resolve(run.params, run.corpus).epochs})
     (scratch := job.scratch / "rehearsal").mkdir()
-    _score(run, train(split.earlier(), params, job.settings, scratch, report, run.base).embedding, split)
+    _score(run, run.word_vectors(split.earlier(), scratch, report, None).embedding, split)
 
 
 def _score(run: Run, rehearsal: Embedding, split: Split) -> None:

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from core.catalog_table import CatalogTable, read_catalog
 from core.corpus import Corpus
 from core.embedding import Embedding
 from core.evaluation.tasks import Score
 from core.params import Params
+from core.progress import Report
 from core.source import Source
 from core.text.reader import Reader
+from core.training.adaptation import adapt
 from core.training.continuation import inherit, inherit_reader
-from core.training.train import Checkpoints
+from core.training.train import Checkpoints, Trained, train
 from core.version import DatasetUse
 from store.requests.train import TrainRequest
 from store.versions import Published
@@ -90,3 +93,9 @@ class Run:
         catalog = read_catalog(self.job.inputs.source(given.dataset), given, self.job.settings, self.job.report)
         self.reading_seconds += working_seconds() - started
         return catalog
+
+    def word_vectors(self, corpus: Corpus, scratch: Path, report: Report, checkpoints: Checkpoints | None) -> Trained:
+        """Word2vec or GloVe on this corpus, from wherever the request says to start."""
+        if self.pretrained:
+            return adapt(corpus, self.params, self.pretrained, self.job.settings, scratch, report, checkpoints)
+        return train(corpus, self.params, self.job.settings, scratch, report, self.base, checkpoints)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from core.errors import Invalid
 from core.synonyms.gathering import gather_beside
-from core.training.train import Trained, train
+from core.training.train import Trained
 from worker.log_training import recommender, word_vectors_on_log
 from worker.run import Run
 
@@ -34,7 +34,7 @@ def _unsuited(message: str) -> Invalid:
 
 def _word_vectors(run: Run) -> Trained:
     job, add_evidence = run.job, gather_beside(run.corpus)
-    trained = train(run.corpus, run.params, job.settings, job.scratch, job.report, run.base, run.checkpoints)
+    trained = run.word_vectors(run.corpus, job.scratch, job.report, run.checkpoints)
     return replace(trained, embedding=add_evidence(trained.embedding))
 
 

@@ -63,6 +63,8 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
         require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
     if embedding.pieces:
         _check_pieces(embedding.pieces, embedding.keys)
+    if embedding.texts:
+        embedding = replace(embedding, texts=embedding.texts.checked(rebuilt))
     if embedding.catalog:
         check_catalog(embedding.catalog, size)
     if embedding.recommender:

@@ -137,6 +137,7 @@ def rotated(embedding: Embedding, rotation: Floats) -> Embedding:
         embedding,
         vectors=recommender.answers if recommender else embedding.vectors @ rotation,
         recommender=recommender,
+        texts=embedding.texts and embedding.texts.rotated(rotation),
         weights=weights and replace(weights, input=weights.input @ rotation, output=weights.output @ rotation),
         center=None if embedding.center is None else embedding.center @ rotation,
         subwords=subwords and replace(subwords, vectors=subwords.vectors @ rotation),

@@ -45,8 +45,8 @@ def test_the_samples_have_every_field_so_that_a_new_one_gets_a_check():
     parts = [*samples, *(part for sample in samples for part in vars(sample).values() if is_dataclass(part))]
     named = {(field.name, getattr(part, field.name) is not None) for part in parts for field in fields(part)}
     missing = {name for name, _ in named if (name, True) not in named}
-    # Passages never travel, and a pretrained tokenizer is tested with its format.
-    assert missing == {"input_bias", "output_bias", "until", "passages", "pieces"}
+    # Passages never travel, and the models of texts have tests of their own.
+    assert missing == {"input_bias", "output_bias", "until", "passages", "pieces", "texts"}
 
 
 def test_history_travels_but_not_references_to_other_versions(read, export):
