@@ -94,7 +94,7 @@ def _check_weights(weights: Weights, params: ResolvedParams | None) -> None:
     if not isinstance(params, WordVectorParams) or params.dim != dim:
         raise ValueError("weights contradict params")
     biased, tree = params.has_biases, weights.tree
-    require(biased == (weights.input_bias is not None) == (weights.output_bias is not None), "biases and params differ")
+    require(biased == (weights.input_bias is not None) == (weights.output_bias is not None), "biases contradict params")
     require(params.has_tree == (tree is not None), "weights.tree contradicts params")
     require(len(weights.output) == size - (tree is not None), "weights.output has the wrong number of rows")
     if tree is not None:

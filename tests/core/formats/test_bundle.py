@@ -46,7 +46,7 @@ def test_the_samples_have_every_field_so_that_a_new_one_gets_a_check():
     named = {(field.name, getattr(part, field.name) is not None) for part in parts for field in fields(part)}
     missing = {name for name, _ in named if (name, True) not in named}
     # Passages never travel, and the models of texts have tests of their own.
-    assert missing == {"input_bias", "output_bias", "until", "passages", "pieces", "texts"}
+    assert missing == {"input_bias", "output_bias", "passages", "pieces", "texts"}
 
 
 def test_history_travels_but_not_references_to_other_versions(read, export):
@@ -71,7 +71,7 @@ def test_any_array_of_another_type_or_shape_or_with_bad_values_is_refused(read, 
         array = np.load(io.BytesIO(members[name]))
         spoilt = np.full_like(array, {"f": np.nan, "i": -1, "u": 255}[array.dtype.kind])
         longer = [] if name.endswith("text.npy") else [np.concatenate([array, array[-1:]])]
-        for wrong in [array.astype(np.float64), array[None], array[:-1], array.astype(object), spoilt, *longer]:
+        for wrong in [array.astype(np.float16), array[None], array[:-1], array.astype(object), spoilt, *longer]:
             with pytest.raises(Invalid, match="damaged"):
                 read("bundle", bundle_of(members | {name: wrong}))
 
