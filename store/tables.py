@@ -131,10 +131,12 @@ synonyms = Table(  # what reviewers decided: one row for a pair, whichever way r
     "synonyms",
     metadata,
     Column("model", Text, ForeignKey("models.name"), primary_key=True),
-    Column("a", Text, primary_key=True),
-    Column("b", Text, primary_key=True),
+    Column("pair", Text, primary_key=True),  # its `identity`
+    Column("a", Text, nullable=False),
+    Column("b", Text, nullable=False),
     Column("status", Text, nullable=False),  # accepted or rejected
     Column("one_way", Boolean, nullable=False),
+    Column("weight", Double, nullable=False),
 )
 
 api_keys = Table(

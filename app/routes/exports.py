@@ -17,7 +17,8 @@ from core.errors import Invalid, NotFound
 from core.formats.base import Export
 from core.formats.registry import WRITERS
 from core.schema import Schema
-from store import registry
+from core.synonyms.pairs import Decision
+from store import registry, synonyms
 from store.versions import Published
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def _documented_options() -> list[dict[str, Any]]:
     parameters: dict[str, dict[str, Any]] = {}
     for format, writer in WRITERS.items():
         for name, schema in writer.options.model_json_schema()["properties"].items():
-            kind = {"type": schema.get("anyOf", [schema])[0]["type"]}
+            kind = {key: value for key, value in schema.get("anyOf", [schema])[0].items() if key in ("type", "enum")}
             entry = {"name": name, "in": "query", "schema": kind, "description": f"{schema['description']} For:"}
             default = "" if schema["default"] is None else f" (default {json.dumps(schema['default'])})"
             parameters.setdefault(name, entry)["description"] += f" `{format}`{default}"
@@ -57,11 +58,16 @@ async def export(
     options = _options(request, format)
     version: Published = await request.app.state.models.get(ref)
 
+    def read_synonyms() -> dict[str, Decision]:
+        with store.database.connect() as connection:
+            return synonyms.read(connection, version.model)
+
     def begin() -> Iterator[bytes]:
         with store.database.connect() as connection:
             scores = registry.read_scores(connection, version.model, version.number)
         try:
-            return writer.write(Export(version, scores), options)  # which opens all that it needs, so no delete cuts it
+            # It opens all that it needs, so no delete cuts it.
+            return writer.write(Export(version, scores, read_synonyms), options)
         except FileNotFoundError:
             raise NotFound("unknown_version", f"{version.ref} has just been deleted.", model=version.model) from None
 

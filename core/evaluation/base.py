@@ -1,7 +1,7 @@
 """What every kind of evaluation is given, and what it hands back."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -16,6 +16,7 @@ from core.model import Model
 from core.schema import Schema
 from core.search.scan import Mask
 from core.source import Source
+from core.synonyms.pairs import Decision
 from core.text.reader import Reader
 
 Figures = dict[str, Any]
@@ -33,6 +34,8 @@ class Inputs:
     """Each dataset that the model or its ancestors learnt from: its SHA-256, and the `until` that it was read with."""
     training_corpus: Callable[[], Corpus | None] = lambda: None
     """None if it is no longer stored."""
+    read_synonyms: Callable[[], Mapping[str, Decision]] = dict
+    """What reviewers decided for the model."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,32 +2,56 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 import numpy as np
 
 from core.arrays import Floats, Longs
 from core.errors import Invalid
 from core.search.scan import best_of
+from core.synonyms import analyzers
 from core.text.reader import Reader
 from core.text.tokenizer import tokenizer_for
 
 _RANK_CONSTANT = 60  # Cormack et al. 2009, and Elasticsearch's default
 
 
-class Bm25:
-    """An index of documents by `bm25s`, with the stop words and the Snowball stemmer of a language."""
+class Analysis:
+    """From a text to its terms: Lucene's standard analyzer, and then the stop words and the stemmer of a language."""
 
-    def __init__(self, documents: Sequence[str], language: str | None) -> None:
+    def __init__(self, language: str | None, stemmer: str | None = None) -> None:
         import bm25s  # which loads Numba
         import Stemmer
 
         if language is not None and language not in Stemmer.algorithms():
             message = f"`language` must be null, or one of {', '.join(Stemmer.algorithms())}."
             raise Invalid("invalid_request", message)
-        self._tokenizer = tokenizer_for(Reader())
-        self._stem = Stemmer.Stemmer(language).stemWords if language else list
-        listed = "EN" if language == "english" else (language or "").upper()
+        self._is_english = language == "english"
+        self._stem = Stemmer.Stemmer(stemmer or language).stemWords if language else list
+        listed = "EN" if self._is_english else (language or "").upper()
         self._stop_words = frozenset(getattr(bm25s.stopwords, f"STOPWORDS_{listed}", ()))
+
+    @classmethod
+    def of_lucene(cls, language: str | None) -> Self:
+        """Its English analyzer has Porter's first stemmer, and not Snowball's."""
+        return cls(language, "porter" if language == "english" else None)
+
+    def terms(self, text: str) -> list[str]:
+        return self.of_words(analyzers.tokens(text))
+
+    def of_words(self, words: list[str]) -> list[str]:
+        words = analyzers.without_possessives(words) if self._is_english else words
+        terms: list[str] = self._stem([word for word in words if word not in self._stop_words])
+        return terms
+
+
+class Bm25:
+    """An index of documents by `bm25s`."""
+
+    def __init__(self, documents: Sequence[str], language: str | None) -> None:
+        import bm25s
+
+        self._analysis, self._tokenizer = Analysis(language), tokenizer_for(Reader())
         self._size = len(documents)
         self._ids: dict[str, int] = {"": 0}
         ids = [[self._ids.setdefault(term, len(self._ids)) for term in self.terms(text)] or [0] for text in documents]
@@ -35,9 +59,8 @@ class Bm25:
         self._index.index((ids, self._ids), show_progress=False)
 
     def terms(self, text: str) -> list[str]:
-        """A text's stems, without its stop words."""
-        terms: list[str] = self._stem([word for word in self._tokenizer.tokens(text) if word not in self._stop_words])
-        return terms
+        """A text's stems, without its stop words. Our tokenizer finds the words of scripts that have no spaces."""
+        return self._analysis.of_words([part for word in self._tokenizer.tokens(text) for part in word.split("-")])
 
     def scores(self, terms: Iterable[str]) -> Floats:
         """(documents,): 0 for one that has none of the terms."""

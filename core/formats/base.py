@@ -1,6 +1,6 @@
 """What a format is given, and what it hands back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from core.limits import Limits
 from core.progress import Report, ignore
 from core.schema import Schema
 from core.source import Source
+from core.synonyms.pairs import Decision
 from core.tables.layout import Column, Layout
 from core.version import Provenance, Version
 
@@ -90,6 +91,8 @@ class Export:
 
     version: Version
     scores: Sequence[Score] = ()
+    read_synonyms: Callable[[], Mapping[str, Decision]] = dict
+    """What reviewers decided for its model."""
 
 
 class Leading(Schema):

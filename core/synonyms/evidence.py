@@ -3,30 +3,60 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from core.arrays import Axes, Bytes, Ids, Longs
+import numpy as np
+
+from core.arrays import Axes, Bytes, Floats, Ids, Longs
 from core.vocabulary import Keys
 
 COMMON_WORDS = 20_000
 """Only so many of the most frequent words are counted in pairs, and compared with each other."""
+MOST_TERMS = 200_000
 DISTANCES = 3
 PASSAGES_PER_WORD = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Usage:
-    """How often each common word follows each other one, at each distance up to DISTANCES.
+    """How a corpus uses its words.
 
-    It is a sparse matrix in CSR form. Row (distance - 1) * len(words) + w has the words that follow word w.
+    `offsets`, `followers` and `counts` are a sparse matrix in CSR form, of how often each common word follows each
+    other one. Its row (distance - 1) * common + w has the words that follow word w at that distance.
     """
 
     words: Keys
-    word_counts: Annotated[Longs, Axes("common words")]
+    """The common words; then rarer ones that are spelt like one of them; then some terms of several words."""
+    word_counts: Annotated[Longs, Axes("usage words")]
     """In the lines that were counted, which in a large corpus are a sample."""
     offsets: Annotated[Longs, Axes("usage rows + 1")]
     followers: Annotated[Ids, Axes("word pairs")]
     counts: Annotated[Ids, Axes("word pairs")]
     function_words: Annotated[Longs, Axes("function words")]
     """Rows of `words`."""
+    sides: Annotated[Ids, Axes("usage words", "quoted uses", 2)]
+    """The common word before, and the one after, each of a few uses. `common` stands for none."""
+    definitions: Annotated[Longs, Axes("definitions", "definition fields")]
+    """The row of an acronym, that of the words that it stands for, and how often it directly follows them."""
+    topics: Annotated[Floats, Axes("common words", "topics")]
+    """Alike for words that occur in the same lines or, with `from_pairs`, in texts that led to the same keys."""
+    from_pairs: bool = False
+
+    @property
+    def common(self) -> int:
+        return len(self.topics)
+
+    def check(self) -> None:
+        """Raise ValueError unless it is sound. Its arrays are known to fit their `Axes`, and to have no row below 0."""
+        size, common, offsets = len(self.words), self.common, self.offsets
+        if not (common <= min(size, COMMON_WORDS) and size == len(self.word_counts) <= MOST_TERMS):
+            raise ValueError("usage has the wrong number of words")
+        spanning = len(offsets) == DISTANCES * common + 1 and offsets[0] == 0 and offsets[-1] == len(self.followers)
+        if not spanning or (np.diff(offsets) < 0).any():
+            raise ValueError("usage.offsets is out of order")
+        if self.definitions.shape[1] != 3 or self.sides.shape[1] != PASSAGES_PER_WORD:
+            raise ValueError("usage has an array of the wrong shape")
+        ends = [(self.followers, common), (self.function_words, common), (self.sides, common + 1)]
+        if any(rows.max(initial=-1) >= end for rows, end in [*ends, (self.definitions[:, :2], size)]):
+            raise ValueError("usage names a word that it lacks")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,63 +1,122 @@
 """From a corpus to its `Usage` and `Passages`. The work is bounded, however large the corpus."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from core.arrays import Bytes, Ids, Longs
+from core.arrays import Ids, Longs
 from core.compiled import kernel
 from core.corpus import Corpus
 from core.embedding import Embedding
-from core.synonyms.evidence import COMMON_WORDS, DISTANCES, PASSAGES_PER_WORD, Passages, Usage
+from core.synonyms import terms
+from core.synonyms.evidence import COMMON_WORDS, DISTANCES, MOST_TERMS, Passages, Usage
+from core.synonyms.quoting import Uses
+from core.synonyms.topics import topics
 from core.text.function_words import function_words
+from core.text.reader import Reader
+from core.text.tokenizer import tokenizer_for
+from core.vocabulary import Keys, Vocabulary
 
 _MOST_TOKENS = 20_000_000
+_MOST_CHARACTERS = 10_000_000  # of texts that are not yet tokens, which takes the GIL
 _SAMPLE_RUNS = 1000
 _FEW_TOKENS = 2_000_000  # in more, a pair that is seen once is not kept: such pairs are most of them, and say little
-_QUOTED_WORDS = 100_000
-_REACH = 5  # tokens on either side of a quoted word
-_SPACE = ord(" ")
+
+Evidence = tuple[Usage, Passages]
+AddEvidence = Callable[[Embedding], Embedding]
 
 
-def gather_beside(corpus: Corpus) -> Callable[[Embedding], Embedding]:
-    """Start on a thread, so that training need not wait. The result adds the evidence to the trained embedding."""
-    if corpus.reader.events:
-        return lambda embedding: embedding
+def gather_beside(corpus: Corpus, line_keys: Longs | None = None) -> AddEvidence:
+    """Start on a thread, so that training need not wait. The result adds the evidence to the trained embedding.
+
+    `line_keys` has, for pairs, the key that each line led to, or -1.
+    """
+    return _beside(lambda: None if corpus.reader.events else gather(corpus, line_keys))
+
+
+def gather_texts_beside(texts: Sequence[str], line_keys: Longs | None = None, reader: Reader | None = None) -> AddEvidence:
+    """As `gather_beside`, for a trainer that makes no `Corpus`."""
+    return _beside(lambda: gather_texts(texts, line_keys, reader))
+
+
+def _beside(work: Callable[[], Evidence | None]) -> AddEvidence:
     pool = ThreadPoolExecutor(1, "evidence")
-    gathered = pool.submit(gather, corpus)
+    gathered = pool.submit(work)
     pool.shutdown(wait=False)
 
     def add_to(embedding: Embedding) -> Embedding:
-        usage, passages = gathered.result()
+        usage, passages = gathered.result() or (None, None)
         return replace(embedding, usage=usage, passages=passages)
 
     return add_to
 
 
-def gather(corpus: Corpus) -> tuple[Usage, Passages]:
-    tokens, offsets = _sample(np.asarray(corpus.tokens), np.asarray(corpus.offsets))
-    vocabulary, keys = corpus.vocabulary, corpus.vocabulary.keys
-    quoted = keys.take(np.arange(min(len(keys), _QUOTED_WORDS)))
-    counts, places = np.zeros(len(quoted), np.int64), np.zeros((len(quoted), PASSAGES_PER_WORD, 2), np.int64)
-    _choose_passages(tokens, offsets, counts, places)
-    passages = Passages(quoted, *_spell(tokens, places.reshape(-1, 2), keys.text, keys.offsets))
+def gather_texts(texts: Sequence[str], line_keys: Longs | None = None, reader: Reader | None = None) -> Evidence | None:
+    """From texts spread evenly over these. None if they have no words."""
+    reader, step = reader or Reader(), 1 + sum(map(len, texts)) // _MOST_CHARACTERS
+    tokenizer = tokenizer_for(reader)
+    lines = {at: words for at in range(0, len(texts), step) if (words := tokenizer.tokens(texts[at][:_MOST_CHARACTERS]))}
+    if not lines:
+        return None
+    counts = dict(Counter(chain.from_iterable(lines.values())).most_common())
+    documents = Counter(chain.from_iterable(map(set, lines.values())))
+    rows = {word: row for row, word in enumerate(counts)}
+    tokens = np.fromiter(map(rows.__getitem__, chain.from_iterable(lines.values())), np.int32)
+    offsets = np.cumsum([0, *map(len, lines.values())])
+    tallies = (np.fromiter(map(tally.__getitem__, rows), np.int64) for tally in (counts, documents))
+    corpus = Corpus(tokens, offsets, Vocabulary(Keys.of(rows), *tallies), reader, None, {})
+    return gather(corpus, None if line_keys is None else line_keys[list(lines)])
 
-    counts = counts[:COMMON_WORDS]
+
+def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
+    vocabulary = corpus.vocabulary
+    keys = Keys(*map(_read_only, (vocabulary.keys.text, vocabulary.keys.offsets)), vocabulary.keys.by_hash)
+    all_tokens, all_offsets = np.asarray(corpus.tokens), np.asarray(corpus.offsets)
+    tokens, offsets = map(_read_only, _sample(all_tokens, all_offsets))
+    common = min(len(keys), COMMON_WORDS)
+    stop = function_words(vocabulary.counts, vocabulary.documents, corpus.lines, tokens[offsets[1:] - 1])
+    stop = stop[stop < common]
+
+    defined = terms.definitions(tokens, offsets, keys, common, stop)
+    several = dict.fromkeys([*(words for _, words in defined), *terms.split_forms(keys, common)])
+    singles = [*range(common), *terms.lookalikes(keys, common).tolist()][: MOST_TERMS - len(several)]
+    sought = [*zip(singles), *several]
+    uses = Uses(tokens, offsets, keys, sought)
+    kept = np.flatnonzero((uses.counts > 0) | (np.arange(len(sought)) < common))
+    rows = {sought[at]: row for row, at in enumerate(kept.tolist())}
+    words = Keys.of(" ".join(map(keys.__getitem__, term)) for term in rows)
+
     least = 1 if len(tokens) < _FEW_TOKENS else 2
+    counts = uses.counts[:common]
     tables = [_count_followers(tokens, offsets, counts, distance, least) for distance in range(1, DISTANCES + 1)]
     sizes, followers, together = map(np.concatenate, zip(*tables, strict=True))
-    stop = function_words(vocabulary.counts, vocabulary.documents, corpus.lines, tokens[offsets[1:] - 1])
+    definitions = [(acronym, rows[term], times) for (acronym, term), times in defined.items()]
     usage = Usage(
-        words=keys.take(np.arange(len(counts))),
-        word_counts=counts,
+        words=words,
+        word_counts=uses.counts[kept],
         offsets=np.append(0, np.cumsum(sizes)),
         followers=followers,
         counts=together,
-        function_words=stop[stop < len(counts)],
+        function_words=stop,
+        sides=uses.sides(kept, common),
+        definitions=np.array(definitions, np.int64).reshape(-1, 3),
+        topics=topics(all_tokens, all_offsets, common, line_keys),
+        from_pairs=line_keys is not None,
     )
-    return usage, passages
+    return usage, Passages(words, *uses.passages(kept))
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Like the arrays of a mapped corpus, or the kernels would compile again."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _sample(tokens: Ids, offsets: Longs) -> tuple[Ids, Longs]:
@@ -71,49 +130,7 @@ def _sample(tokens: Ids, offsets: Longs) -> tuple[Ids, Longs]:
         first, last = np.searchsorted(offsets, [start + 1, start + run])
         breaks.append(np.append(start, offsets[first:last]) - start + number * run)
     sample = np.concatenate(runs)
-    offsets = np.append(np.concatenate(breaks), len(sample))
-    sample.flags.writeable = offsets.flags.writeable = False  # like a mapped corpus, or the kernels compile again
-    return sample, offsets
-
-
-@kernel
-def _choose_passages(tokens: Ids, offsets: Longs, counts: Longs, places: Longs) -> None:
-    """Count each word, and put the bounds of its passages in places (words, PASSAGES_PER_WORD, 2).
-
-    Its 1st, 2nd, 4th, 8th… uses replace each other in turn, so those that remain lie far apart.
-    """
-    turns = np.zeros(len(counts), np.int64)
-    for line in range(len(offsets) - 1):
-        for at in range(offsets[line], offsets[line + 1]):
-            word = tokens[at]
-            if word < len(counts):
-                counts[word] += 1
-                if counts[word] & (counts[word] - 1) == 0:
-                    turn = turns[word] % PASSAGES_PER_WORD
-                    places[word, turn, 0] = max(offsets[line], at - _REACH)
-                    places[word, turn, 1] = min(offsets[line + 1], at + _REACH + 1)
-                    turns[word] += 1
-
-
-@kernel
-def _spell(tokens: Ids, places: Longs, key_text: Bytes, key_offsets: Longs) -> tuple[Bytes, Longs]:
-    """The text of the tokens within each pair of bounds, each with a space after it; and that text's offsets."""
-    offsets = np.zeros(len(places) + 1, np.int64)
-    size = 0
-    for passage in range(len(places)):
-        for at in range(places[passage, 0], places[passage, 1]):
-            size += key_offsets[tokens[at] + 1] - key_offsets[tokens[at]] + 1
-        offsets[passage + 1] = size
-    text = np.empty(size, np.uint8)
-    size = 0
-    for passage in range(len(places)):
-        for at in range(places[passage, 0], places[passage, 1]):
-            for byte in range(key_offsets[tokens[at]], key_offsets[tokens[at] + 1]):
-                text[size] = key_text[byte]
-                size += 1
-            text[size] = _SPACE
-            size += 1
-    return text, offsets
+    return sample, np.append(np.concatenate(breaks), len(sample))
 
 
 @kernel

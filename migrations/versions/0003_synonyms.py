@@ -11,8 +11,10 @@ def upgrade() -> None:
     op.create_table(
         "synonyms",
         sa.Column("model", sa.Text(), sa.ForeignKey("models.name"), primary_key=True),
-        sa.Column("a", sa.Text(), primary_key=True),
-        sa.Column("b", sa.Text(), primary_key=True),
+        sa.Column("pair", sa.Text(), primary_key=True),
+        sa.Column("a", sa.Text(), nullable=False),
+        sa.Column("b", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("one_way", sa.Boolean(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
     )

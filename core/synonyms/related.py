@@ -1,0 +1,108 @@
+"""Words that stand in for each other. Cosine alone puts opposites and siblings first, so four more things count.
+
+log odds = 6 (cosine − crowd(a) − crowd(b)) + log(sides) − 0.8 log(contrast(a, b)) − 0.2 (rivalry(a) + rivalry(b))
+
+crowd     the cosine of a word's 20th neighbour. Months and countries come in crowds; synonyms in twos and threes.
+sides     how alike the words directly before them are, plus the same for the words directly after.
+contrast  how often the two stand two or three words apart, as in `hot and cold`. Synonyms seldom do.
+rivalry   the greatest log contrast of a word with its three nearest neighbours: it is one that has an opposite.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from core.arrays import Doubles, Floats, Longs
+from core.search.scan import Hits, nearest
+from core.synonyms.kinds import differ_by_prefix, kind_by_spelling
+from core.synonyms.lexicon import Lexicon
+from core.synonyms.pairs import Candidate
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_NEIGHBORS, _CROWD, _RIVALS = 10, 20, 3
+_MARGIN_WEIGHT, _CONTRAST_WEIGHT, _RIVALRY_WEIGHT = 6, 0.8, 0.2
+_SPELLING_BONUS = 2.5
+_SAME_KEYS_WEIGHT = 4
+_EVEN_ODDS, _EVEN_ODDS_WITHOUT_USAGE = 5, 1.5
+_FEWEST_USES = 5
+_SHORTLIST, _MOST_PAIRS = 40_000, 10_000
+_LEAST_SCORE = 0.02
+_MOST_ADJACENT = 0.05  # of the rarer word's uses; above it the two are a phrase, like `wind tunnel`
+_BLOCK_PAIRS = 2048
+
+
+def related(lexicon: Lexicon) -> Iterator[Candidate]:
+    """Pairs of near neighbours, best first. Their spelling may show them to be of another kind than `related`."""
+    vectors, terms, counts = lexicon.vectors, lexicon.terms, lexicon.counts[: lexicon.common]
+    known = np.flatnonzero(vectors.any(axis=1) & ((counts >= _FEWEST_USES) | (not lexicon.usage)))
+    if len(known) < 2:
+        return
+    depth = min(_CROWD, max(1, len(known) // 3))
+    found = nearest(vectors[known], vectors[known], depth, np.arange(len(known))[:, None])
+    near = Hits(known[found.rows], found.scores)
+    crowd = np.zeros(lexicon.common)
+    crowd[known] = near.scores[:, -1] if depth > _RIVALS else 0
+    a, b = _distinct_pairs(known, near.rows[:, :_NEIGHBORS], lexicon)
+    odds = _MARGIN_WEIGHT * (lexicon.cosines(a, b) - crowd[a] - crowd[b]) - _EVEN_ODDS_WITHOUT_USAGE
+    if lexicon.usage and len(a):
+        odds += _EVEN_ODDS_WITHOUT_USAGE - _EVEN_ODDS - _opposition(lexicon, known, near.rows[:, :_RIVALS], a, b)
+        if lexicon.usage.from_pairs:
+            odds += _SAME_KEYS_WEIGHT * lexicon.topic_cosines(a, b)
+        after = lexicon.following[0]
+        odds[after[a, b] + after[b, a] > _MOST_ADJACENT * counts[b] + 1] = -100
+        best = np.sort(np.argsort(-odds)[:_SHORTLIST])
+        a, b = a[best], b[best]
+        odds = odds[best] + np.log(0.02 + _context_cosines(after, a, b) + _context_cosines(after.T.tocsr(), a, b))
+    best, words = np.argsort(-odds, kind="stable")[:_MOST_PAIRS], set(terms[: lexicon.common])
+    for first, second, value in zip(a[best].tolist(), b[best].tolist(), odds[best].tolist(), strict=True):
+        one, other = terms[first], terms[second]
+        if differ_by_prefix(one, other) or _is_part(one, other) or _is_part(other, one):
+            continue
+        kind = kind_by_spelling(one, other)
+        if kind == "abbreviation":
+            one, other = sorted((one, other), key=len)
+            kind = "related" if other.startswith(one) and other[len(one) :] in words else kind  # `viewpoint` is a compound
+        score = float(1 / (1 + np.exp(-value - _SPELLING_BONUS * (kind in ("variant", "abbreviation")))))
+        if score >= _LEAST_SCORE:
+            yield Candidate(one, other, kind, score)
+
+
+def _is_part(term: str, whole: str) -> bool:
+    return f" {term.replace('-', ' ')} " in f" {whole.replace('-', ' ')} "
+
+
+def _distinct_pairs(rows: Longs, neighbors: Longs, lexicon: Lexicon) -> tuple[Longs, Longs]:
+    """Of usable words, with the more frequent one first."""
+    codes = np.minimum(rows[:, None], neighbors) * lexicon.common + np.maximum(rows[:, None], neighbors)
+    a, b = np.divmod(np.unique(codes), lexicon.common)
+    usable = lexicon.usable[a] & lexicon.usable[b]
+    return a[usable], b[usable]
+
+
+def _opposition(lexicon: Lexicon, rows: Longs, rivals: Longs, a: Longs, b: Longs) -> Doubles:
+    """The terms for contrast and rivalry."""
+    apart = lexicon.following[1] + lexicon.following[2]
+    apart = (apart + apart.T).tocsr().sorted_indices()
+
+    def log_contrast(one: Longs, other: Longs) -> Doubles:
+        mean_count = np.sqrt(lexicon.counts[one].astype(np.float64) * lexicon.counts[other])
+        return np.asarray(np.log((apart[one, other] + 0.5) / mean_count + 0.001))
+
+    rivalry = np.zeros(lexicon.common)
+    rivalry[rows] = log_contrast(rows.repeat(rivals.shape[1]), rivals.ravel()).reshape(rivals.shape).max(axis=1)
+    return _CONTRAST_WEIGHT * log_contrast(a, b) + _RIVALRY_WEIGHT * (rivalry[a] + rivalry[b])
+
+
+def _context_cosines(counts: "csr_array", a: Longs, b: Longs) -> Floats:
+    """Between rows of the positive PMI of `counts`, with the contexts' counts to the power 0.75 (Levy et al. 2015)."""
+    weights, sizes = counts.copy(), np.diff(counts.indptr)
+    contexts = counts.sum(axis=0) ** 0.75
+    expected = np.repeat(counts.sum(axis=1), sizes) * contexts[counts.indices] / contexts.sum()
+    weights.data = np.log(np.maximum(1, counts.data / np.maximum(expected, 1e-30)))
+    weights.data /= np.repeat(np.sqrt((weights * weights).sum(axis=1)) + 1e-9, sizes)
+    weights.eliminate_zeros()
+    blocks = (slice(at, at + _BLOCK_PAIRS) for at in range(0, len(a), _BLOCK_PAIRS))
+    return np.concatenate([(weights[a[block]] * weights[b[block]]).sum(axis=1) for block in blocks])
