@@ -32,7 +32,9 @@ def decide(connection: Connection, model: str, decisions: Iterable[Decision]) ->
         new = [pair for pair in page if wanted[pair].status != "candidate" and stored.get(pair) != wanted[pair]]
         connection.execute(delete(synonyms).filter_by(model=model).where(synonyms.c.pair.in_(old)))
         if new:
-            connection.execute(insert(synonyms), [wanted[pair]._asdict() | {"model": model, "pair": pair} for pair in new])
+            connection.execute(
+                insert(synonyms), [wanted[pair]._asdict() | {"model": model, "pair": pair} for pair in new]
+            )
         changed += len({*old, *new})
     check_room(connection.execute(select(func.count()).where(synonyms.c.model == model)).scalar_one())
     return changed

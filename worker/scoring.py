@@ -11,7 +11,9 @@ from core.evaluation.base import Inputs
 from core.evaluation.run import evaluate
 from core.evaluation.tasks import EvaluationTask, Score
 from core.progress import Progress
+from core.synonyms.pairs import Decision
 from core.version import Provenance
+from store import synonyms
 from worker.context import Job
 from worker.corpora import encoded_corpus
 
@@ -26,12 +28,18 @@ def score_all(job: Job, embedding: Embedding, provenance: Provenance, tasks: Seq
             return None
         return encoded_corpus(job, sources, embedding.reader) if sources else None
 
+    def read_synonyms() -> dict[str, Decision]:
+        request = job.attempt.record.request
+        model = request.get("train", request)["model"].partition("@")[0]  # a sweep and its trials hold a train request
+        return job.attempt.read(lambda connection: synonyms.read(connection, model))
+
     inputs = Inputs(
         source=job.inputs.source,
         limits=job.settings,
         encode=lambda name, reader: encoded_corpus(job, [job.inputs.source(name)], reader),
         trained_on=[(use.sha256, use.until) for use in provenance.datasets + provenance.inherited_datasets],
         training_corpus=training_corpus,
+        read_synonyms=read_synonyms,
     )
     scores = []
     for done, task in enumerate(tasks):

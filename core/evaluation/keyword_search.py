@@ -82,7 +82,9 @@ class KeywordSearch:
             return np.empty(0, np.int64), np.empty(0)
         spans = [slice(*postings.indptr[self._ids[term] : self._ids[term] + 2]) for term in known]
         documents = np.concatenate([postings.indices[span] for span in spans], dtype=np.int64)
-        frequencies = np.concatenate([postings.data[span] * weights[term] for span, term in zip(spans, known, strict=True)])
+        frequencies = np.concatenate(
+            [postings.data[span] * weights[term] for span, term in zip(spans, known, strict=True)]
+        )
         if len(known) > 1:
             documents, place = np.unique(documents, return_inverse=True)
             frequencies = np.bincount(place, frequencies)

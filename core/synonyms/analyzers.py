@@ -49,4 +49,4 @@ def survives(term: str) -> bool:
     """Whether both analyzers keep all of a term. They cut `c++` to `c`, which is another word."""
     words = tokens(term)
     whole = bool(words) and term.lower().startswith(words[0]) and term.lower().endswith(words[-1])
-    return whole and ENGLISH_STOP_WORDS.isdisjoint(without_possessives(words))
+    return whole and term.isprintable() and ENGLISH_STOP_WORDS.isdisjoint(without_possessives(words))

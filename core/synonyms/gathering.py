@@ -40,7 +40,9 @@ def gather_beside(corpus: Corpus, line_keys: Longs | None = None) -> AddEvidence
     return _beside(lambda: None if corpus.reader.events else gather(corpus, line_keys))
 
 
-def gather_texts_beside(texts: Sequence[str], line_keys: Longs | None = None, reader: Reader | None = None) -> AddEvidence:
+def gather_texts_beside(
+    texts: Sequence[str], line_keys: Longs | None = None, reader: Reader | None = None
+) -> AddEvidence:
     """As `gather_beside`, for a trainer that makes no `Corpus`."""
     return _beside(lambda: gather_texts(texts, line_keys, reader))
 
@@ -61,7 +63,9 @@ def gather_texts(texts: Sequence[str], line_keys: Longs | None = None, reader: R
     """From texts spread evenly over these. None if they have no words."""
     reader, step = reader or Reader(), 1 + sum(map(len, texts)) // _MOST_CHARACTERS
     tokenizer = tokenizer_for(reader)
-    lines = {at: words for at in range(0, len(texts), step) if (words := tokenizer.tokens(texts[at][:_MOST_CHARACTERS]))}
+    lines = {
+        at: words for at in range(0, len(texts), step) if (words := tokenizer.tokens(texts[at][:_MOST_CHARACTERS]))
+    }
     if not lines:
         return None
     counts = dict(Counter(chain.from_iterable(lines.values())).most_common())

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _JOINT = re.compile(rf"(?<=[^{JOINER}]){JOINER}(?=[^{JOINER}])")
-_NO_WORD = re.compile(r"[\x00-\x1f\x7f-\x9f|]|(?<![^\W_])\d")  # a control character, or a word that starts as a number
+_NUMBER = re.compile(r"(?<![^\W_])\d")  # a word that starts as one
 _WORD_START = "▁Ġ"  # how SentencePiece and byte-level BPE mark it
 _MOST_DIMENSIONS = 512
 _RANKED_KEYS, _RANKED_FUNCTION_WORDS = 5000, 100
@@ -64,7 +64,9 @@ def among_frequent(
     if min_count and embedding.counts is None and not embedding.usage:
         frequent_keys(embedding, min_count)  # which says that there are no counts
     counts = lexicon.counts.tolist()
-    admitted = {term for term, count in islice(zip(lexicon.terms, counts, strict=True), limit) if count >= (min_count or 0)}
+    admitted = {
+        term for term, count in islice(zip(lexicon.terms, counts, strict=True), limit) if count >= (min_count or 0)
+    }
     return [one for one in candidates if one.a in admitted and one.b in admitted]
 
 
@@ -136,7 +138,7 @@ class Lexicon:
 
 def is_sound(term: str) -> bool:
     """Whether it has no number, and reaches a search engine's index as it is."""
-    return len(term) <= LONGEST_TERM and not _NO_WORD.search(term) and analyzers.survives(term)
+    return len(term) <= LONGEST_TERM and not _NUMBER.search(term) and analyzers.survives(term)
 
 
 def row_dots(matrix: Floats, a: Longs, b: Longs, step: int = 8192) -> Floats:

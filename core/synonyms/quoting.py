@@ -32,7 +32,7 @@ class Uses:
         return _spell(self._tokens, places[:, ::3].copy(), self._keys.text, self._keys.offsets)
 
     def sides(self, terms: Longs, common: int) -> Ids:
-        """(terms, PASSAGES_PER_WORD, 2): the tokens before and after each quoted use; `common` for none, or a rare one."""
+        """(terms, PASSAGES_PER_WORD, 2): the tokens beside each quoted use; `common` for none, or a rare one."""
         first, start, stop, last = np.moveaxis(self._places[terms], -1, 0)
         before = np.where(start > first, self._tokens.take(start - 1, mode="clip"), common)
         after = np.where(stop < last, self._tokens.take(stop, mode="clip"), common)
@@ -41,7 +41,14 @@ class Uses:
 
 @kernel
 def _find(
-    tokens: Ids, offsets: Longs, firsts: Longs, by_first: Longs, bounds: Longs, parts: Longs, counts: Longs, places: Longs
+    tokens: Ids,
+    offsets: Longs,
+    firsts: Longs,
+    by_first: Longs,
+    bounds: Longs,
+    parts: Longs,
+    counts: Longs,
+    places: Longs,
 ) -> None:
     """Term t is parts[bounds[t]:bounds[t + 1]]. Those that start with token w are by_first[firsts[w]:firsts[w + 1]].
 

@@ -58,14 +58,14 @@ def test_no_neighbors_make_an_empty_table(export):
 )
 def test_solr_rules(export, options, rules):
     embedding = at_angles({"sofa": 0, "couch": 5, "seat": 30, "lamp": 120}, counts=[9, 2, 9, 9])
-    assert export("solr", embedding, **options).decode().splitlines() == rules
+    assert export("solr", embedding, candidates="neighbors", **options).decode().splitlines() == rules
 
 
-def test_solr_reads_awkward_keys_as_they_are(export):
-    keys = ["#sale", "1,000", "a=>b", "c\\", "red oak", "two\nlines", "red oak "]
-    lines = export("solr", at_angles(dict.fromkeys(keys, 0)), k=6).decode().splitlines()
-    assert lines[0].startswith(r"\#sale => \#sale, 1\,000, a\=>b, c\\, red oak")
-    expected = [*keys[:5], "two%0Alines", "red oak%20"]
+def test_solr_gets_no_key_that_an_analyzer_would_erase_or_cut(export):
+    keys = ["1,000", "a=>b", "b=>c", "red oak", "two\nlines", "--", ",", "c++", "the", "state of things", "nul\0l"]
+    lines = export("solr", at_angles(dict.fromkeys(keys, 0)), k=10).decode().splitlines()
+    assert lines[0].startswith(r"1\,000 => 1\,000, b\=>c, red oak")
+    expected = ["1,000", "b=>c", "red oak", "two lines"]
     for key, (left, right) in zip(expected, map(solr_terms, lines), strict=True):
         assert left == right[:1] == [key]
         assert sorted(right) == sorted(expected)
@@ -88,4 +88,4 @@ def test_projector_has_a_label_for_each_vector(export, counts, column, values):
 
 def test_solr_gets_a_learnt_phrase_as_its_words(export):
     embedding = replace(at_angles({"new_york": 0, "nyc": 5}), phrases=Phrases.of([[("new", "york")]]))
-    assert export("solr", embedding).decode().splitlines() == ["new york => new york, nyc", "nyc => nyc, new york"]
+    assert export("solr", embedding, k=1).decode().splitlines() == ["new york => new york, nyc", "nyc => nyc, new york"]
