@@ -14,7 +14,7 @@ from core.text.phrases import Phrases
 from core.text.reader import Reader
 from worker.context import Job
 
-_RULES = 2  # raise this whenever the same bytes and reader come to give another corpus
+_RULES = 3  # raise this whenever the same bytes and reader come to give another corpus
 
 
 def encoded_corpus(job: Job, sources: Sequence[Source], reader: Reader, *, phrases: Phrases | None = None) -> Corpus:

@@ -16,7 +16,8 @@ from core.evaluation.tasks import EvaluationTask, Score
 from core.model import Model
 from core.params import LineShape
 from core.search.scan import Mask
-from core.training.two_tower.log import Log, hold_out
+from core.training.two_tower.holding_out import hold_out, shape_of
+from core.training.two_tower.log import Log
 from core.vocabulary import Vocabulary
 
 _MOST_QUESTIONS, _FEWEST_QUESTIONS = 5000, 1000  # of each kind
@@ -34,19 +35,19 @@ class Split(NamedTuple):
     def of(cls, corpus: Corpus, shape: LineShape | None) -> Self:
         """As two-tower holds events out."""
         log = Log.of(corpus.tokens, corpus.offsets, len(corpus.vocabulary), times=corpus.times)
-        shape = log.shape() or shape or "sequence"
+        shape = log.shape() or shape or shape_of(log)
         kept, _ = hold_out(log, shape, _MOST_QUESTIONS, np.random.default_rng(1))
         return cls.beyond(corpus, np.ones(len(log), np.bool_), kept, shape)
 
     @classmethod
     def beyond(cls, corpus: Corpus, in_log: Mask, kept: Log, shape: LineShape) -> Self:
         """`kept` has the start of each line of the events `in_log`. Those of rare keys are asked about too."""
-        if kept.times is not None and corpus.times is not None:
-            return cls(corpus, corpus.times > kept.times.max(), shape)
         places = np.append(np.flatnonzero(in_log), len(in_log))
         first_held = places[np.searchsorted(places, corpus.offsets[:-1]) + kept.lines.lengths]
-        first_held = np.where(kept.lines.lengths > 0, first_held, corpus.offsets[:-1])
-        return cls(corpus, np.arange(len(in_log)) >= np.repeat(first_held, np.diff(corpus.offsets)), shape)
+        held = np.arange(len(in_log)) >= np.repeat(first_held, np.diff(corpus.offsets))
+        if kept.times is not None and corpus.times is not None:
+            held |= corpus.times > kept.times.max()
+        return cls(corpus, held, shape)
 
     def earlier(self) -> Corpus:
         """The corpus without the held events, counted anew."""

@@ -12,7 +12,6 @@ from core.formats.item_soundness import check_catalog, checked_recommender
 from core.limits import Limits
 from core.params import ResolvedParams, WordVectorParams
 from core.senses.table import Senses
-from core.synonyms.evidence import COMMON_WORDS, DISTANCES, Usage
 from core.text.pieces import PieceTokenizer
 from core.text.reader import PhraseSettings
 from core.vocabulary import Keys
@@ -57,7 +56,7 @@ def checked(embedding: Embedding, limits: Limits) -> Embedding:
     if embedding.senses:
         _check_senses(embedding.senses, size)
     if embedding.usage:
-        _check_usage(embedding.usage)
+        embedding.usage.check()
     if embedding.phrases:
         PhraseSettings(passes=embedding.phrases.passes)
         require(all(pair.count("\x1f") >= 2 for pair in embedding.phrases.pairs), "a phrase is not a pair")
@@ -78,15 +77,6 @@ def _check_pieces(tokenizer: PieceTokenizer, keys: Keys) -> None:
     require(pieces == list(islice(keys, len(pieces))), "the tokenizer's pieces are not the keys")
     limits = tokenizer.max_characters, tokenizer.max_pieces
     require(all(limit is None or 0 < limit < 2**62 for limit in limits), "a limit on a text's length is out of range")
-
-
-def _check_usage(usage: Usage) -> None:
-    size, offsets, pairs = len(usage.words), usage.offsets, len(usage.followers)
-    require(size == len(usage.word_counts) <= COMMON_WORDS, "usage has the wrong number of words")
-    spanning = len(offsets) == DISTANCES * size + 1 and offsets[0] == 0 and offsets[-1] == pairs
-    require(spanning and ascending(offsets, pairs + 1), "usage.offsets is out of order")
-    last = max(usage.followers.max(initial=0), usage.function_words.max(initial=0))
-    require(last < size, "usage names a word that it lacks")
 
 
 def _check_weights(weights: Weights, params: ResolvedParams | None) -> None:

@@ -84,6 +84,10 @@ def train_recommender(
         {"threads": min(usable_cores(), MAX_THREADS), "seed": 1} | _as_settings(given.model_dump()),
         _start(base, keys),
         report,
+        rehearsed=show,
+        like=_settings_of(like) if is_alike else None,
+        memory=limits.max_job_memory - OVERHEAD,
+        checkpoints=checkpoints,
     )
     chosen = vars(fitted.settings) | {"half_life": fitted.settings.half_life or 0}
     params = TwoTowerParams(
