@@ -11,7 +11,9 @@ from app.errors import documented
 from app.middleware.access import caller
 from app.routes.dependencies import NamePath, StoreDep
 from core.errors import Invalid, NotFound
+from core.retraining.compatibility import Loss, losses
 from core.retraining.diff import LISTED_KEYS, NEIGHBORS, Diff, diff
+from core.retraining.matching import SharedKeys
 from core.retraining.verdict import compare_with_any
 from core.schema import Schema
 from store import registry
@@ -56,6 +58,8 @@ class DiffReply(Diff):
     to: int = Field(examples=[2])
     scores: list[ScoreChange]
     """For each task that both versions were scored on."""
+    lost: list[Loss]
+    """What `from` can answer and `to` cannot: what a promotion would lose."""
 
 
 @router.get("/v1/models/{name}/diff", responses=documented(NotFound))
@@ -73,7 +77,8 @@ async def diff_versions(
     def answer() -> DiffReply:
         change = diff(old, new, call.compare, call.k, call.limit, call.key)
         versions = {"from_model": old.model, "from_": old.number, "to_model": new.model, "to": new.number}
-        return DiffReply(**dict(change), **versions, model=name, scores=_scores(store, old, new))
+        lost = losses(SharedKeys(old.embedding, new.embedding))
+        return DiffReply(**dict(change), **versions, model=name, scores=_scores(store, old, new), lost=lost)
 
     return await asyncio.get_running_loop().run_in_executor(_thread, answer)
 

@@ -39,6 +39,7 @@ def test_diff_finds_what_was_planted(service):
     assert service.client.get("/v1/models/diffed/diff?k=5&limit=3").json() == found  # live against latest
     same = service.client.get("/v1/models/diffed/diff?from=2&to=latest&compare=10").json()
     assert (same["neighbor_overlap"], same["compared"], same["moved"]) == (1, 10, [])
+    assert same["lost"] == []
 
 
 def test_versions_with_nothing_in_common(service):
@@ -46,6 +47,7 @@ def test_versions_with_nothing_in_common(service):
     import_vectors(service, "strangers", ["ash"], [[1, 2, 3]])
     found = service.client.get("/v1/models/strangers/diff").json()
     assert (found["shared"], found["neighbor_overlap"], found["moved"], found["scores"]) == (0, None, [], [])
+    assert [loss["code"] for loss in found["lost"]][:2] == ["stored_vectors", "keys"]
     assert refusal(service.client.get("/v1/models/strangers/diff?to=3"), 404) == "unknown_version"
     assert refusal(service.client.get("/v1/models/nobody/diff"), 404) == "unknown_model"
     assert refusal(service.client.get("/v1/models/strangers@1/diff"), 422) == "invalid_request"

@@ -3,8 +3,8 @@
 import { savedKey, forgetKey } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { Page, link, reload } from "./lib/page.js";
-import { empty, heading, problem } from "./lib/widgets.js";
-import { datasetView } from "./views/dataset.js";
+import { heading, nowhere, problem } from "./lib/widgets.js";
+import { datasetView, newJobView } from "./views/dataset.js";
 import { datasetsView } from "./views/datasets.js";
 import { jobView } from "./views/job.js";
 import { jobsView } from "./views/jobs.js";
@@ -15,6 +15,7 @@ import { modelsView } from "./views/models.js";
 const SECTIONS = new Map([
   ["models", [modelsView, modelView]],
   ["datasets", [datasetsView, datasetView]],
+  ["new", [missingView, newJobView]],
   ["jobs", [jobsView, jobView]],
 ]);
 
@@ -57,7 +58,10 @@ async function render() {
   const stayed = path === shownPath;
   const target = document.getElementById(focused) ?? (stayed && main.querySelector("#results")) ?? title;
   if (shownPath !== null) (target || title).focus({ preventScroll: true });
+  // On a phone the link that was tapped is far below the answer that it leads to.
+  const answerIsAbove = main.querySelector("#results")?.getBoundingClientRect().top < 0;
   if (!stayed) scrollTo(0, 0);
+  else if (answerIsAbove) main.querySelector(".tabs")?.scrollIntoView();
   shownPath = path;
 }
 
@@ -68,12 +72,12 @@ function markSection(section) {
 }
 
 function missingView() {
-  return [heading("No such page"), empty("This address leads nowhere", "Choose a section from the top of the page.")];
+  return [heading("No such page"), nowhere()];
 }
 
 addEventListener("hashchange", render);
 addEventListener("keydown", (event) => {
-  const search = main.querySelector("[role=combobox]");
+  const search = main.querySelector("[role=combobox], [type=search]");
   if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     search.focus();

@@ -1,6 +1,7 @@
-"""Chromium, pointed at a real server."""
+"""Browsers, pointed at a real server."""
 
 import shutil
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,19 +14,27 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 
 # Not for the session: Playwright holds the thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on the PATH"
+def browser_named():
+    @cache
+    def launch(name):
+        program = shutil.which(name)
+        assert program, f"these tests need {name} on the PATH"
+        if name == "chromium":
+            return playwright.chromium.launch(executable_path=program, args=FLAGS)
+        return playwright.firefox.launch(executable_path=program, channel="moz-firefox")  # by WebDriver BiDi
+
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield launch
 
 
 @pytest.fixture
-def page(browser, service):
+def page(request, browser_named, service):
     """Fails the test on any script error or breach of the content security policy."""
+    name = getattr(request, "param", "chromium")
+    options = {"reduced_motion": "reduce"} if name == "chromium" else {}
     faults = []
-    with browser.new_context(base_url=service.url, reduced_motion="reduce") as context:
+    with browser_named(name).new_context(base_url=service.url, ignore_https_errors=True, **options) as context:
         context.set_default_timeout(PATIENCE_MS)
         opened = context.new_page()
         opened.on("pageerror", lambda error: faults.append(error.stack))

@@ -11,10 +11,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ambiguous import topic_of
+from tests.app.console.steps import DESKTOP, PHONE, expect_no_overflow, in_both_browsers
+from tests.vectors import import_vectors
 
 pytestmark = pytest.mark.browser
 
-PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
 ODD_KEYS = ["<img/src=x/onerror=alert(1)>", "it's", '"$(echo)"', "c++", "km/h", "#50%&k=1", "שלום", "w" * 90]
 
 
@@ -28,9 +29,9 @@ def label_boxes(page):
     return dict(page.locator(".label:visible").evaluate_all(script))
 
 
-def run_curl(page):
-    """Paste the view's first command into a shell."""
-    command = page.locator(".command code").first.text_content()
+def run_curl(page, label=""):
+    """Paste the view's first command with this label into a shell."""
+    command = page.locator(".command").filter(has_text=label).locator("code").first.text_content()
     return json.loads(subprocess.run(["bash", "-c", command], capture_output=True, check=True).stdout)
 
 
@@ -67,6 +68,7 @@ def test_a_click_moves_through_the_map_and_back_returns(page, topics):
     expect(page.locator(".label.asked")).to_have_text("t2w0")
 
 
+@in_both_browsers
 def test_the_keyboard_alone_completes_a_key_and_moves_on(page, topics):
     page.goto(f"/#/models/{topics}")
     box = page.get_by_role("combobox", name="Key")
@@ -84,10 +86,62 @@ def test_the_keyboard_alone_completes_a_key_and_moves_on(page, topics):
     expect(page.locator("#results")).to_be_focused()
 
 
+def test_the_map_is_one_stop_of_the_tab_key_and_arrows_move_within_it(page, topics):
+    page.goto(f"/#/models/{topics}/neighbors?key=t2w0")
+    boxes = label_boxes(page)
+    page.get_by_role("button", name="Search").focus()
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    first = page.locator(".label:focus").text_content()
+    goes_right = boxes[first][0] < mean(box[0] for box in boxes.values())
+    page.keyboard.press("ArrowRight" if goes_right else "ArrowLeft")
+    second = page.locator(".label:focus").text_content()
+    assert second != first and (sum(boxes[second][::2]) > sum(boxes[first][::2])) == goes_right
+    page.keyboard.press("Enter")
+    expect(page.locator(".label.asked")).to_have_text(second)
+    expect(page.locator(".label:focus")).to_have_count(1)
+
+
+def test_on_a_phone_a_trailing_space_is_no_part_of_a_key_and_a_tap_shows_the_new_key(page, topics):
+    page.set_viewport_size(PHONE)
+    page.goto(f"/#/models/{topics}")
+    page.get_by_role("combobox", name="Key").fill("t2w0 ")
+    page.keyboard.press("Enter")
+    expect(page.locator(".label.asked")).to_have_text("t2w0")
+    farthest = page.locator(".ranking bdi").last
+    key = farthest.text_content()
+    farthest.click()
+    expect(page.locator(".label.asked")).to_have_text(key)
+    expect(page.locator(".label.asked")).to_be_in_viewport()
+
+
+def test_an_input_method_keeps_its_keys_until_it_has_composed(page, service):
+    import_vectors(service, "console-chinese", ["中文", "中国", "语料"], [[1, 0], [1, 1], [0, 1]])
+    page.goto("/#/models/console-chinese")
+    box = page.get_by_role("combobox", name="Key")
+    box.click()
+    chromium = page.context.new_cdp_session(page)
+
+    def compose(text):
+        chromium.send("Input.imeSetComposition", {"text": text, "selectionStart": len(text), "selectionEnd": len(text)})
+
+    compose("zhong")
+    compose("中")
+    expect(page.get_by_role("listbox").locator("bdi")).to_have_text(["中文", "中国"])
+    for key in ("ArrowDown", "Enter"):  # they choose among the input method's own candidates
+        chromium.send("Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": key, "windowsVirtualKeyCode": 229})
+    expect(page.get_by_role("option", selected=True).locator("bdi")).to_have_count(0)
+    expect(box).to_have_value("中")
+    chromium.send("Input.insertText", {"text": "中国"})
+    assert "key=" not in page.url
+    page.keyboard.press("Enter")
+    expect(page.locator(".label.asked")).to_have_text("中国")
+
+
 def test_an_analogy_is_two_arrows_that_point_the_same_way(page, service):
     vectors = "man 1 0 0 1\nking 1 0 1 1\nwoman 0 1 0 1\nqueen 0 1 1 1\napple 1 1 -1 0\n"
-    service.upload("console-royal.vec", vectors)
-    page.goto("/#/datasets/console-royal.vec")
+    service.upload("console-royal.txt", vectors.replace(" 1", " 1.0").replace(" 0", " 0.0"))
+    page.goto("/#/datasets/console-royal.txt")  # opens on Import, whatever its name
     page.get_by_role("button", name="Start the import", exact=True).click()
     page.get_by_role("link", name="Explore").click()
     page.get_by_role("link", name="Analogy").click()
@@ -103,10 +157,7 @@ def test_an_analogy_is_two_arrows_that_point_the_same_way(page, service):
 
 def test_senses_stand_side_by_side(page, topics):
     page.goto(f"/#/models/{topics}/senses?key=bank")
-    page.get_by_role("button", name="Find senses", exact=True).click()
-    page.get_by_role("link", name="Explore").click()
-    page.get_by_role("combobox", name="Key").fill("bank")
-    page.keyboard.press("Enter")
+    page.get_by_role("link", name="See the senses of version 2").click()
     senses = page.locator(".senses .card")
     expect(senses).to_have_count(2)
     assert [topic_of(sense.locator(".ranking bdi").all_text_contents()[:5]) for sense in senses.all()] == [0, 1]
@@ -120,7 +171,7 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
     page.get_by_role("link", name=name).click()
     page.get_by_label("Tokenizer").select_option("whitespace")
     expect(page.locator(".lines li").first.locator(".chip")).to_have_text(ODD_KEYS)
-    assert run_curl(page)["lines"][0] == ODD_KEYS
+    assert run_curl(page, "Preview")["lines"][0] == ODD_KEYS
     page.get_by_role("button", name="Start training", exact=True).click()
     page.get_by_role("link", name="Explore").click()
     page.get_by_role("combobox", name="Key").fill("<")
@@ -132,6 +183,7 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
         expect(page.locator("main img, main b")).to_have_count(0)
 
 
+@in_both_browsers
 def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service, topics):
     job = service.client.get(f"/v1/models/{topics}").json()["job_id"]
     tabs = ["neighbors", "analogy?a=t0w0&b=t0w1&c=t1w0", "senses?key=crane", "evaluate", "details", "versions", "diff"]
@@ -143,7 +195,7 @@ def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service
         page.reload()
         expect(page.locator(".command code").first).to_contain_text(f"{service.url}/v1/")
         expect(page.get_by_role("alert")).to_have_count(0)
-        assert page.locator("html").evaluate("html => html.scrollWidth") <= PHONE["width"], address
+        expect_no_overflow(page)
 
 
 def test_the_colours_follow_the_system(page):

@@ -1,6 +1,8 @@
 // Keys as labels on a plane, joined by lines or arrows. No two labels overlap.
 
+import { withArrowKeys } from "../lib/arrow-keys.js";
 import { fill, h, svg, whenSized } from "../lib/dom.js";
+import { keyName } from "../lib/titles.js";
 
 const GAP = 5;
 const ARROW_HEAD = 11;
@@ -13,10 +15,11 @@ let lastSeen = new Map(); // key -> its box on the map before, from where it gli
  */
 export function keyMap(name, labels, lines, margin = 0.07) {
   const elements = labels.map(({ key, href, title, style, strength }) =>
-    h(`a.label.${style}`, { href, title, "--strength": strength }, h("bdi", key)),
+    h(`a.label.${style}`, { href, title, "--strength": strength }, keyName(key)),
   );
   const drawing = svg("svg", { "aria-hidden": "true" });
   const map = h("div.map", { role: "group", "aria-label": name }, drawing, elements);
+  withArrowKeys(map, elements.filter(({ href }) => href), "map-stop");
   const before = lastSeen;
   let drawn = false;
 

@@ -5,29 +5,36 @@ import { h } from "./dom.js";
 
 const STORED_KEY = "embedloom-key";
 const RECONNECT_SECONDS = 1;
+// A sentence that tells users of curl what to call.
+const CALL_ADVICE = /(?<=\. |; )(?:(?!\. ).)*(?:`curl |\b(?:GET|POST|PUT) (?:\/|instead)|\/docs lists).*?(?:\.(?= |$)|$)/g;
 let askingForKey = null;
 
 export class ApiError extends Error {
   constructor({ code, message, details = {} }) {
-    super(message);
-    Object.assign(this, { code, details });
+    super();
+    Object.assign(this, { code, message, details });
   }
 }
 
+/** A message of the API, less its advice on calls, for which the console has buttons. */
+export const withoutCalls = (message) => message.replace(CALL_ADVICE, "").trim();
+
 export const savedKey = () => sessionStorage.getItem(STORED_KEY);
-export const forgetKey = () => sessionStorage.removeItem(STORED_KEY);
+export const forgetKey = () => sessionStorage.clear(); // and with it the drafts, which may quote data
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
-/** Path and query as they stand in a URL. Empty parameters are left out. */
+/** Path and query as they stand in a URL. Empty parameters are left out, and an array repeats its name. */
 export function encode(path, query = {}) {
-  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => (value ?? "") !== "")));
-  return path.map((part) => encodeURIComponent(part).replaceAll("%40", "@")).join("/") + (search && `?${search}`);
+  const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const search = String(new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== "")));
+  return path.filter((part) => part !== undefined).map((part) => encodeURIComponent(part).replaceAll("%40", "@")).join("/") + (search && `?${search}`);
 }
 
 export function urlOf({ path, query }) {
   return new URL(`v1/${encode(path, query)}`, document.baseURI).href;
 }
 
+/** A call with a `signal` belongs to a view. One without is the user's action, and asks for any scope that it lacks. */
 export async function send(call, signal) {
   const response = await request(call, signal);
   return response.status === 204 ? null : response.json();
@@ -70,8 +77,8 @@ export async function* followJob(id, signal) {
 }
 
 /** Uses XMLHttpRequest, since fetch does not report how much has been sent. */
-export function sendFile(call, file, onProgress) {
-  return withKey(
+export async function sendFile(call, file, onProgress) {
+  const response = await withKey(
     (headers) =>
       new Promise((resolve, reject) => {
         const upload = new XMLHttpRequest();
@@ -82,7 +89,9 @@ export function sendFile(call, file, onProgress) {
         upload.onerror = () => reject(new TypeError("The upload broke off."));
         upload.send(file);
       }),
+    true,
   );
+  return response.json();
 }
 
 /** Resolves to whether a key was given. Calls that are refused together share one dialog. */
@@ -93,11 +102,18 @@ export function askForKey(reason) {
     h("label.field", h("span", "API key"), input),
     h("p.hint", "Use the server's EMBEDLOOM_ADMIN_KEY, or a key made with it. It is kept only until this tab closes."),
   ];
-  askingForKey ??= ask("Enter a key", content, "Continue").then((given) => {
-    askingForKey = null;
-    if (given) sessionStorage.setItem(STORED_KEY, input.value.trim());
-    return given;
-  });
+  // A wrong key must not take the place of one that works.
+  async function attempt() {
+    const key = input.value.trim();
+    const check = urlOf({ path: ["models"], query: { limit: 1 } });
+    const response = await fetch(check, { headers: headersOf(key) }).catch(() => null);
+    if (response?.status === 401) {
+      input.select();
+      return h("p.notice.bad", { role: "alert" }, "That key is unknown or revoked. Try another.");
+    }
+    sessionStorage.setItem(STORED_KEY, key);
+  }
+  askingForKey ??= ask("Enter a key", content, "Continue", { attempt }).finally(() => (askingForKey = null));
   return askingForKey;
 }
 
@@ -106,14 +122,16 @@ function request(call, signal) {
   return withKey((headers) => {
     if (body) headers["content-type"] = "application/json";
     return fetch(urlOf(call), { method, headers, signal, body: JSON.stringify(body) });
-  });
+  }, !signal);
 }
 
+const headersOf = (key) => (key ? { authorization: `Bearer ${key}` } : {});
+
 /** Makes the attempt, and again with a new key for as long as the server asks for one. */
-async function withKey(attempt) {
+async function withKey(attempt, asksForScope) {
   for (;;) {
     const key = savedKey();
-    const response = await attempt(key ? { authorization: `Bearer ${key}` } : {}).catch(unreachable);
+    const response = await attempt(headersOf(key)).catch(unreachable);
     if (response.ok) return response;
     const { status } = response;
     if (status === 401) {
@@ -122,7 +140,9 @@ async function withKey(attempt) {
       throw Object.assign(new ApiError({ code: "key_needed", message: reason }), { status });
     }
     const reply = await response.json().catch(() => ({})); // a proxy's error page is not JSON
-    const error = reply.error ?? { code: "http_error", message: `The reply was HTTP ${status}. Try again shortly.` };
+    const advice = status === 413 ? "A proxy before the server takes nothing so large: raise its limit." : "Try again shortly.";
+    const error = reply.error ?? { code: "http_error", message: `The reply was HTTP ${status}. ${advice}` };
+    if (error.code === "insufficient_scope" && asksForScope && (await askForKey(error.message))) continue;
     throw Object.assign(new ApiError(error), { status });
   }
 }

@@ -1,34 +1,38 @@
-// A box for a key that completes it from the version's vocabulary: an ARIA combobox.
+// A box for a key that completes it from the version's keys and titles: an ARIA combobox.
 
+import { VERBATIM } from "./controls.js";
 import { fill, h } from "./dom.js";
 import * as format from "./format.js";
+import { keyName } from "./titles.js";
 
 const OFFERED = 8;
 const TYPING_MILLISECONDS = 60;
 
 /** Choosing a completion submits the form, once every box in it is filled. */
-export function keyField(page, ref, name, label, placeholder) {
+export function keyField(titles, { name, label, placeholder, value }) {
   const id = `key-${name}`;
   const list = h("ul", { id: `${id}-list`, role: "listbox", "aria-label": "Completions", tabindex: -1 });
   const input = h("input", {
-    ...{ id, name, placeholder, value: page.query[name], required: true, "aria-label": label },
+    ...{ id, name, placeholder, value, required: true, "aria-label": label },
     ...{ role: "combobox", "aria-controls": list.id, "aria-autocomplete": "list" },
-    ...{ autocomplete: "off", autocapitalize: "off", spellcheck: "false" },
+    ...VERBATIM,
   });
   let offered = [];
   let active = -1;
-  let wanted = null; // the prefix whose completions may still be shown
+  let wanted = null; // the text whose completions may still be shown
+  input.dataset.key = value ?? ""; // a key that was chosen, not typed, so that its spaces are meant
 
-  function offer(entries) {
+  const option = ({ key, count }, place) =>
+    h(
+      "li",
+      { id: `${id}-${place}`, role: "option", onclick: () => choose(key) },
+      keyName(key),
+      count !== null && h("small", format.count(count)),
+    );
+
+  function offer(entries, options = []) {
     offered = entries;
-    const option = ({ key, count }, place) =>
-      h(
-        "li",
-        { id: `${id}-${place}`, role: "option", onclick: () => choose(key) },
-        h("bdi", key),
-        count !== null && h("small", format.count(count)),
-      );
-    fill(list, entries.map(option));
+    fill(list, options);
     list.hidden = !entries.length;
     input.ariaExpanded = String(!list.hidden);
     activate(-1);
@@ -46,7 +50,7 @@ export function keyField(page, ref, name, label, placeholder) {
   }
 
   function choose(key) {
-    input.value = key;
+    input.value = input.dataset.key = key;
     close();
     const blank = input.form.querySelector("input:invalid");
     if (blank) blank.focus();
@@ -54,18 +58,18 @@ export function keyField(page, ref, name, label, placeholder) {
   }
 
   input.oninput = () => {
-    const prefix = (wanted = input.value);
-    if (!prefix) return close();
+    const text = (wanted = input.value.trim());
+    if (!text) return close();
     activate(-1);
     setTimeout(async () => {
-      if (prefix !== wanted) return;
-      const call = { path: ["models", ref, "vocabulary"], query: { prefix, limit: OFFERED } };
-      const reply = await page.send(call).catch(() => ({ data: [] })); // the search itself will name the failure
-      if (prefix === wanted) offer(reply.data);
+      if (text !== wanted) return;
+      const entries = await titles.find(text, OFFERED);
+      const options = await titles.show(entries.map(option));
+      if (text === wanted) offer(entries, options);
     }, TYPING_MILLISECONDS);
   };
   input.onkeydown = (event) => {
-    if (event.isComposing) return;
+    if (event.isComposing || event.keyCode === 229) return; // an input method has the key; Safari says so only by 229
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && offered.length) {
       event.preventDefault();

@@ -14,12 +14,27 @@ export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle:
 /** `next_item` becomes "Next item". */
 export const title = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
-export const ALGORITHMS = { skipgram: "Skip-gram", cbow: "CBOW", glove: "GloVe" };
+export const ALGORITHMS = { skipgram: "Skip-gram", cbow: "CBOW", glove: "GloVe", "two-tower": "Two-tower" };
 
 /** How a version was made. */
 export function method({ origin, params }) {
-  const base = ALGORITHMS[params?.algorithm] ?? "Imported";
+  const base = params ? (ALGORITHMS[params.algorithm] ?? params.algorithm) : "Imported";
   return origin === "senses" ? `${base}, with senses` : base;
+}
+
+export const version = (model, number) => `Version ${number}${number === model.live ? " (live)" : ""}`;
+
+/** How a file was read, from the fields of a reader. */
+export function layout({ table = "text", delimiter, header, sheet, encoding, events, time_format = events?.time_format }) {
+  const parts = [
+    { text: "plain text", jsonl: "JSON Lines", parquet: "Parquet", excel: "a workbook" }[table] ?? table.toUpperCase(),
+    sheet && `sheet ${sheet}`,
+    delimiter && `${delimiter === "\t" ? "tabs" : `“${delimiter}”`} between cells`,
+    header === false ? "no header" : header && `header in row ${Number(header)}`,
+    encoding,
+    time_format && `times as ${time_format}`,
+  ];
+  return parts.filter(Boolean).join(", ");
 }
 
 export function setting(value) {

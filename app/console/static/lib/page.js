@@ -10,6 +10,8 @@ export class Page {
     const [section, name, tab] = url.pathname.slice(1).split("/").map(decodeURIComponent);
     Object.assign(this, { section: section || "models", name, tab, signal });
     this.query = Object.fromEntries(url.searchParams);
+    /** For a parameter that is repeated. */
+    this.parameters = url.searchParams;
     this.curl = curlPanel();
     /** What a view wants before its heading in the browser's tab and history. */
     this.title = null;

@@ -1,9 +1,13 @@
 // The pieces that views are made of.
 
-import { askForKey } from "./api.js";
+import { askForKey, withoutCalls } from "./api.js";
+import { withArrowKeys } from "./arrow-keys.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { link, reload } from "./page.js";
+import { keyName } from "./titles.js";
+
+let controlsMade = 0;
 
 export function heading(title, { beside, below, actions } = {}) {
   return h(
@@ -28,16 +32,39 @@ export function empty(title, advice, ...actions) {
   return h("section.card.empty", h("h2", title), h("p", advice), actions.length > 0 && h("div.actions", actions));
 }
 
+export const nowhere = () => empty("This address leads nowhere", "Choose one of the links above.");
+
 /** An error of the API, whose message names the cause and the way out. */
 export function problem(error, ...actions) {
   if (["key_needed", "insufficient_scope"].includes(error.code)) {
-    // After a refused change the form stays as it is, to be sent again.
-    const onclick = async () => (await askForKey(error.message)) && error.code === "key_needed" && reload();
+    const onclick = async () => (await askForKey(error.message)) && reload(); // a form comes back from its draft
     actions = [h("button", { type: "button", onclick }, "Enter a key")];
   }
   const buttons = actions.flat().length > 0 && h("div.actions", actions);
-  return h("div.notice.bad", { role: "alert" }, h("p", error.message), buttons);
+  return h("div.notice.bad", { role: "alert" }, h("p", withCode(withoutCalls(error.message))), buttons);
 }
+
+/** What is no error but should be read. Nothing, if there are no messages. */
+export function notices(title, messages) {
+  const lines = messages.map((message) => h("p", withCode(withoutCalls(message))));
+  return lines.length > 0 && h("div.notice.warning", { role: "note" }, title && h("strong", title), lines);
+}
+
+/** The API's texts put names in backticks. */
+export function withCode(text) {
+  return text ? text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", part) : part)) : null;
+}
+
+/** A control with its label. A group of controls carries its own as `aria-label`. */
+export function field(label, control, hint) {
+  const note = hint && h("p.hint", hint);
+  if (control.type === "checkbox") return h("div.field.wide", h("label.check", control, h("span", label)), note);
+  if (control.role === "group") return h("div.field.wide", h("span.caption", label), control, note);
+  control.id ||= `control-${++controlsMade}`;
+  return h("div.field", h("label.caption", { for: control.id }, label), control, note);
+}
+
+export const row = (...fields) => h("div.fields", fields);
 
 /** `tone` is "good", "bad" or "busy". */
 export function badge(text, tone) {
@@ -75,24 +102,27 @@ export function chip(key, href, detail) {
   return h(href ? "a.chip" : "span.chip", { href }, h("bdi", key), detail && h("small", detail));
 }
 
+export function keyChip(key, href) {
+  return h("a.chip", { href }, keyName(key));
+}
+
 export const chips = (...children) => h("div.chips", children);
 
 export function neighborsLink(ref, key) {
   return link(["models", ref, "neighbors"], { key });
 }
 
-/** `results` is [{ key, score }], with scores up to 1. */
+/** `results` is [{ key, score, detail }], with scores up to 1. */
 export function ranking(results, addressOf) {
-  const row = ({ key, score }) =>
+  const links = results.map(({ key, score, detail }) =>
     h(
-      "li",
-      h(
-        "a",
-        { href: addressOf(key), title: key },
-        h("bdi", key),
-        h("span.bar", { "--share": Math.min(1, Math.max(0, score)) }),
-        h("span.number", format.score(score)),
-      ),
-    );
-  return h("ol.ranking", results.map(row));
+      "a",
+      { href: addressOf(key), title: key },
+      keyName(key),
+      h("span.bar", { "--share": Math.min(1, Math.max(0, score)) }),
+      h("span.number", format.score(score)),
+      detail && h("small.detail", detail),
+    ),
+  );
+  return withArrowKeys(h("ol.ranking", links.map((link) => h("li", link))), links);
 }

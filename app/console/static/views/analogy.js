@@ -4,8 +4,8 @@ import { keyMap } from "../charts/map.js";
 import { analogyPlane } from "../charts/projection.js";
 import { keyField } from "../lib/completion.js";
 import { h } from "../lib/dom.js";
-import { queryForm } from "../lib/forms.js";
 import { link } from "../lib/page.js";
+import { queryForm } from "../lib/query-form.js";
 import { card, empty, neighborsLink, ranking } from "../lib/widgets.js";
 import { composedNote, queryProblem, results, unitVectors } from "./exploring.js";
 
@@ -17,9 +17,9 @@ const LINES = [
   { from: 2, to: 3, style: "arrow" },
 ];
 
-export async function analogyTab(page, { ref }) {
+export async function analogyTab(page, { ref, titles }) {
   const { a, b, c } = page.query;
-  const box = (name, label, example) => keyField(page, ref, name, label, example);
+  const box = (name, label, placeholder) => keyField(titles, { name, label, placeholder, value: page.query[name] });
   const form = queryForm(
     page,
     "Solve",
@@ -45,7 +45,7 @@ export async function analogyTab(page, { ref }) {
     const query = Object.entries({ a, b, c }).map(([name, given]) => [name, given === unknown ? key : given]);
     return link(["models", page.name, "analogy"], Object.fromEntries(query));
   }
-  return [form, results(await answer(page, ref, { a, b, c }).catch((error) => queryProblem(error, respelt)))];
+  return [form, results(await answer(page, ref, { a, b, c }).catch((error) => queryProblem(error, titles, respelt)))];
 }
 
 async function answer(page, ref, query) {

@@ -2,13 +2,13 @@
 
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { go, link } from "../lib/page.js";
+import { link } from "../lib/page.js";
 import { dropZone } from "../lib/upload.js";
 import { card, heading, table } from "../lib/widgets.js";
 
 export async function datasetsView(page) {
   const datasets = await page.list({ label: "List the datasets", path: ["datasets"] });
-  const addressOf = (name) => link(["datasets", name], page.query);
+  const addressOf = (name) => link(["datasets", name]);
   const columns = [
     ["Dataset", ({ name }) => h("a.name", { href: addressOf(name) }, h("bdi", name))],
     ["Size", ({ size }) => format.bytes(size), "number"],
@@ -19,7 +19,7 @@ export async function datasetsView(page) {
     : "There are none yet. Upload a file to train on.";
   return [
     heading("Datasets", { below }),
-    dropZone(page, (name) => go(addressOf(name))),
+    dropZone(page),
     datasets.length > 0 && card(null, table(columns, datasets)),
   ];
 }

@@ -1,38 +1,45 @@
 // What changed between two versions.
 
+import { retrainingButtons } from "../forms/retraining.js";
+import { select } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { queryForm, select } from "../lib/forms.js";
-import { card, chip, chips, empty, figures, neighborsLink, problem, table } from "../lib/widgets.js";
+import { go, link } from "../lib/page.js";
+import { keyName } from "../lib/titles.js";
+import { card, chips, empty, figures, keyChip, neighborsLink, notices, problem, table } from "../lib/widgets.js";
 import { taskName } from "./scores.js";
-import { retrainingLink } from "./versions.js";
+
+/** The ref that a comparison leads to: the one in the address or, in place of the live version, the newest. */
+export function versionToCompare({ name: ref, query }, { name, live, latest }) {
+  if (query.to) return `${name}@${query.to}`;
+  return !query.from && [name, `${name}@live`, `${name}@${live}`].includes(ref) ? `${name}@${latest}` : ref;
+}
 
 export async function diffTab(page, { model, version }) {
   if (model.versions.length < 2) {
     page.curl.show({ label: "Compare two versions", path: ["models", model.name, "diff"], query: { from: 1, to: 2 } });
-    const train = h("a.button.primary", { href: retrainingLink(version) }, "Train a new version");
+    const train = retrainingButtons(version, "a.button.primary");
     return empty("There is only one version", "With a second, you can see here which keys and scores changed.", train);
   }
-  // By default: from what is live to the version shown or, if that is the live one, to the newest other.
-  const newestBut = (number) => model.versions.findLast((other) => other !== number);
-  const live = model.live ?? newestBut(version.version);
-  const pair = version.version !== live ? [live, version.version] : [live, newestBut(live)].sort((a, b) => a - b);
-  const { from = pair[0], to = pair[1] } = page.query;
-  const options = model.versions.map((number) => [number, `Version ${number}`]);
-  const picker = (name, chosen) => h("label", format.title(name), select({ id: name, name }, options, chosen));
-  const call = { label: "Compare the versions", path: ["models", model.name, "diff"], query: { from, to } };
-  return [
-    queryForm(page, "Compare", picker("from", from), picker("to", to)),
-    await page.send(call).then(changes, problem),
-  ];
+  const to = version.version;
+  const before = model.versions.findLast((number) => number < to) ?? model.versions.find((number) => number > to);
+  const pair = { from: Number(page.query.from) || (model.live && model.live !== to ? model.live : before), to };
+  const numbers = model.versions.map((number) => [number, format.version(model, number)]);
+  const choose = (end) => (number) => {
+    const { from, to } = { ...pair, [end]: number };
+    go(link(["models", `${model.name}@${to}`, "diff"], { from }));
+  };
+  const picker = (end) => h("label", format.title(end), select({ id: end }, numbers, pair[end], choose(end)));
+  const call = { label: "Compare the versions", path: ["models", model.name, "diff"], query: pair };
+  return [h("div.query", picker("from"), picker("to")), await page.send(call).then(changes, problem)];
 }
 
 function changes(diff) {
-  const keyOf = (version) => (key) => chip(key, neighborsLink(`${diff.model}@${version}`, key));
+  const keyOf = (version) => (key) => keyChip(key, neighborsLink(`${diff.model}@${version}`, key));
   const neighbors = (keys, others, version) =>
     chips(keys.map((key) => (others.includes(key) ? keyOf(version)(key) : h("strong", keyOf(version)(key)))));
   const moved = [
-    ["Key", ({ key }) => h("a.name", { href: neighborsLink(`${diff.model}@${diff.to}`, key) }, h("bdi", key))],
+    ["Key", ({ key }) => h("a.name", { href: neighborsLink(`${diff.model}@${diff.to}`, key) }, keyName(key))],
     ["Shift", ({ shift }) => format.score(shift), "number"],
     [`Neighbours in version ${diff.from}`, ({ before, after }) => neighbors(before, after, diff.from), "prose"],
     [`Neighbours in version ${diff.to}`, ({ before, after }) => neighbors(after, before, diff.to), "prose"],
@@ -57,6 +64,7 @@ function changes(diff) {
         ["Keys removed", format.count(diff.removed.count)],
       ]),
     ),
+    notices(`What callers of version ${diff.from} would lose`, diff.lost.map(({ message }) => message)),
     card("Scores, on the questions that both cover", scoreChanges(diff)),
     h("div.columns.even", keyList("Added", diff.added, diff.to), keyList("Removed", diff.removed, diff.from)),
     diff.moved.length > 0 &&
@@ -79,7 +87,7 @@ function scoreChanges({ scores, from, to }) {
       : h(after > before ? "strong.good" : "strong.bad", (after > before ? "+" : "−") + size);
   }
   const columns = [
-    ["Test set", taskName],
+    ["Test set", (score) => taskName(score)],
     ["Questions", ({ questions }) => format.count(questions), "number"],
     [`Version ${from}`, ({ before }) => format.score(before), "number"],
     [`Version ${to}`, ({ after }) => format.score(after), "number"],

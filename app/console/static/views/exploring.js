@@ -1,7 +1,9 @@
 // What the neighbours, analogy and senses tabs share.
 
 import { h } from "../lib/dom.js";
-import { chip, chips, empty, problem } from "../lib/widgets.js";
+import { chips, empty, keyChip, problem } from "../lib/widgets.js";
+
+const SUGGESTED = 12;
 
 export async function unitVectors(page, ref, keys) {
   const call = {
@@ -17,17 +19,16 @@ export async function unitVectors(page, ref, keys) {
 export async function startingKeys(page, ref, version, addressOf) {
   const query = { limit: 16, cursor: Math.min(300, Math.floor(version.size / 20)) };
   const { data } = await page.send({ label: "List some keys", path: ["models", ref, "vocabulary"], query });
-  return chips(data.map(({ key }) => chip(key, addressOf(key))));
+  return chips(data.map(({ key }) => keyChip(key, addressOf(key))));
 }
 
-/** An unknown key's close spellings become links. */
-export function queryProblem(error, addressOf) {
+/** For an unknown key, the keys with such a title or such a spelling become links. */
+export async function queryProblem(error, titles, addressOf) {
   if (error.code !== "unknown_key") return problem(error);
   const { key, suggestions = [] } = error.details;
-  const advice = suggestions.length
-    ? "These are spelt much like it."
-    : "Type only its first letters, and choose from the keys that begin so.";
-  const close = suggestions.map((other) => chip(other, addressOf(other, key)));
+  const found = (await titles.find(key.trim(), SUGGESTED)).map((entry) => entry.key);
+  const close = [...new Set([...found, ...suggestions])].map((other) => keyChip(other, addressOf(other, key)));
+  const advice = close.length ? "Perhaps you mean one of these." : "Type only a few letters, and choose from the list.";
   return h("div", { role: "alert" }, empty(["This version has no key “", h("bdi", key), "”"], advice, chips(close)));
 }
 

@@ -6,7 +6,7 @@ import { changeButton } from "../lib/changes.js";
 import { fill, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
-import { card, figures, heading, problem, statusBadge } from "../lib/widgets.js";
+import { card, figures, heading, notices, problem, statusBadge, withCode } from "../lib/widgets.js";
 import { jobResult } from "./job-result.js";
 import { jobTitle, secondsTaken } from "./jobs.js";
 import { sweepTrials } from "./sweep.js";
@@ -18,9 +18,10 @@ export async function jobView(page) {
   const trials = first.kind === "sweep" && (await sweepTrials(page, first));
   const status = h("span", { role: "status" });
   const [took, state, losses] = [h("span"), h("div.stack"), h("div")];
-  const cancel = changeButton("button", "Cancel job", {
-    question: "Cancel this job?",
+  const cancel = changeButton("button", "Stop the job", {
+    question: "Stop this job?",
     effect: "It stops, and makes no version.",
+    dismissal: "Let it run",
     call: { method: "POST", path: [...path, "cancel"] },
   });
   let epochsDrawn = 0;
@@ -40,7 +41,8 @@ export async function jobView(page) {
   async function follow() {
     for await (const job of followJob(first.id, page.signal)) {
       if (!job) {
-        fill(state, h("p.notice", "The connection to the server broke. Trying again; the job is not lost."));
+        fill(status, statusBadge("unknown"));
+        fill(state, notices(null, ["The connection to the server broke. Trying again; the job is not lost."]));
         continue;
       }
       show(job);
@@ -67,7 +69,7 @@ function progress({ status, progress }) {
     return card(
       null,
       h("progress", { "aria-label": "Progress" }),
-      h("p.hint", status === "queued" ? waiting : "Starting…"),
+      h("p.hint", status === "queued" ? withCode(waiting) : "Starting…"),
     );
   }
   if (progress.stage === "trials") return null; // the trials show their own
@@ -92,11 +94,8 @@ function ending(job) {
   return h("div.notice", h("p", "This job was cancelled, and made no version."), h("div.actions", again));
 }
 
-function formOf({ kind, request }) {
-  const { model, dataset, datasets, reader } = request.train ?? request;
-  if (kind === "evaluate" || kind === "senses") return link(["models", model, kind]);
-  return link(["datasets", dataset ?? datasets[0], kind === "trial" ? "sweep" : kind], {
-    model,
-    reader: reader && JSON.stringify(reader),
-  });
+/** The form fills itself from the job's request. */
+function formOf({ id, kind, request, parent_id: sweep }) {
+  if (kind === "evaluate" || kind === "senses") return link(["models", request.model, kind], { job: id });
+  return link(["new", sweep ? "sweep" : kind], { job: sweep ?? id });
 }

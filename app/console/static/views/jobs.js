@@ -1,12 +1,14 @@
 // The latest jobs, kept current.
 
-import { pause } from "../lib/api.js";
+import { pause, send } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
-import { card, empty, heading, nextPage, statusBadge, table } from "../lib/widgets.js";
+import { badge, card, empty, heading, nextPage, notices, statusBadge, table } from "../lib/widgets.js";
+import { noticesOf } from "./job-result.js";
 
 const REFRESH_SECONDS = 2;
+const PATIENCE_SECONDS = 10;
 
 export function jobTitle({ kind, request }) {
   const verb = { senses: "Find senses in", trial: "Trial for" }[kind] ?? format.title(kind);
@@ -24,7 +26,8 @@ export async function jobsView(page) {
 
   async function keepCurrent() {
     for (await pause(REFRESH_SECONDS); !page.signal.aborted; await pause(REFRESH_SECONDS)) {
-      const latest = await page.send(call).catch(() => reply);
+      const patience = AbortSignal.any([page.signal, AbortSignal.timeout(1000 * PATIENCE_SECONDS)]);
+      const latest = await send(call, patience).catch((error) => ({ ...reply, failure: error.message }));
       if (JSON.stringify(latest) === JSON.stringify(reply)) continue;
       const focused = document.activeElement.id;
       fill(list, listing((reply = latest)));
@@ -35,8 +38,10 @@ export async function jobsView(page) {
   return [heading("Jobs"), list];
 }
 
-function listing({ data, next }) {
-  if (!data.length) {
+/** After a `failure`, nothing is known of the jobs that had not ended. */
+function listing({ data: jobs, next, failure }) {
+  const data = jobs.map((job) => (failure && !job.finished_at ? { ...job, status: "unknown" } : job));
+  if (!data.length && !failure) {
     const start = h("a.button.primary", { href: link(["datasets"]) }, "Train a model");
     return empty("No jobs yet", "Training, imports, evaluations and sweeps are listed here as they run.", start);
   }
@@ -50,12 +55,17 @@ function listing({ data, next }) {
     ["Time", (job) => format.duration(secondsTaken(job)), "number"],
     ["Submitted", (job) => format.moment(job.created_at), "number"],
   ];
-  return [card(null, table(columns, data)), nextPage("Older jobs", "jobs", next)];
+  const outage = failure && notices("This list is out of date", [failure]);
+  return [outage, card(null, table(columns, data)), nextPage("Older jobs", "jobs", next)];
 }
 
 function outcome({ status, progress, result, error, request }) {
   if (status === "running" && progress) return `${format.title(progress.stage)}, ${Math.floor(progress.percent)}%`;
   if (status === "failed") return format.title(error.code);
-  if (result?.version) return `Version ${result.version}`;
+  if (result?.version) {
+    const amount = noticesOf(result).length + (result.evaluation_errors?.length ?? 0);
+    const flags = [result.gate?.passed === false && badge("failed its gate", "bad"), amount > 0 && badge(format.plural(amount, "notice"), "busy")];
+    return [`Version ${result.version}`, flags.map((flag) => flag && [" ", flag])];
+  }
   return request.settings && format.settings(request.settings);
 }

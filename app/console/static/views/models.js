@@ -2,14 +2,14 @@
 
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { go, link } from "../lib/page.js";
+import { link } from "../lib/page.js";
 import { dropZone } from "../lib/upload.js";
 import { badge, card, chip, chips, heading, nextPage, table } from "../lib/widgets.js";
 
 const STEPS = [
-  ["Upload", "Any text will do, as it is. You see its tokens before anything is trained."],
+  ["Upload", "Text, a log of orders or clicks, or a table of documents. You see how it is read before anything is trained."],
   ["Train", "The settings are chosen for your data. Watch the loss fall, and cancel whenever you like."],
-  ["Explore", "Walk the map of neighbours, score the model on a test set, and promote the best version."],
+  ["Explore", "Search, recommend or walk the map of neighbours. Score each version, and promote the best."],
 ];
 
 export async function modelsView(page) {
@@ -18,7 +18,7 @@ export async function modelsView(page) {
   if (!models.length) {
     return [
       heading("Train your first model", { below: "There are no models yet. One file is all that it takes." }),
-      dropZone(page, (name) => go(link(["datasets", name]))),
+      dropZone(page),
       h(
         "ol.steps",
         STEPS.map(([title, text]) => h("li", h("h2", title), h("p.hint", text))),

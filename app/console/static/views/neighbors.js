@@ -5,16 +5,17 @@ import { cosinesOf, neighborhood, spanningTree } from "../charts/projection.js";
 import { keyField } from "../lib/completion.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { queryForm } from "../lib/forms.js";
+import { queryForm } from "../lib/query-form.js";
 import { card, empty, neighborsLink, ranking } from "../lib/widgets.js";
 import { composedNote, queryProblem, results, startingKeys, unitVectors } from "./exploring.js";
 
 const NEIGHBORS = 30;
 
-export async function neighborsTab(page, { ref, version }) {
+export async function neighborsTab(page, { ref, version, titles }) {
   const { key } = page.query;
   const addressOf = (other) => neighborsLink(page.name, other);
-  const form = queryForm(page, "Search", keyField(page, ref, "key", "Key", "Search for a word or an item"));
+  const box = keyField(titles, { name: "key", label: "Key", placeholder: "Search for a word, an item or a title", value: key });
+  const form = queryForm(page, "Search", box);
   if (!key) {
     return [
       form,
@@ -26,7 +27,7 @@ export async function neighborsTab(page, { ref, version }) {
     ];
   }
   page.title = key;
-  return [form, results(await answer(page, ref, key, addressOf).catch((error) => queryProblem(error, addressOf)))];
+  return [form, results(await answer(page, ref, key, addressOf).catch((error) => queryProblem(error, titles, addressOf)))];
 }
 
 async function answer(page, ref, key, addressOf) {

@@ -1,23 +1,27 @@
 // A key's senses side by side, or the form that finds them.
 
+import { promotionFields } from "../forms/version-fields.js";
 import { keyField } from "../lib/completion.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { checkbox, jobForm, numberField, queryForm, row, selectField } from "../lib/forms.js";
+import { jobForm } from "../lib/job-form.js";
 import { link } from "../lib/page.js";
-import { badge, card, empty, neighborsLink, ranking } from "../lib/widgets.js";
+import { queryForm } from "../lib/query-form.js";
+import { badge, card, empty, neighborsLink, ranking, row } from "../lib/widgets.js";
 import { queryProblem, results, startingKeys } from "./exploring.js";
 
 const EXAMPLES = 2;
 
-export async function sensesTab(page, { ref, version }) {
+export async function sensesTab(page, { model, ref, version, titles }) {
   const { key } = page.query;
   const path = ["models", ref, "senses"];
   const probe = await page.send({ path, query: { key: key || " " } }).catch((error) => ({ error }));
-  if (probe.error?.code === "no_senses") return sensesForm(page, ref, version);
+  if (probe.error?.code === "no_senses") return h("div.columns", await absence(page, model), await sensesForm(page, version));
+  if (page.query.job) return h("div.narrow", await sensesForm(page, version));
 
   const addressOf = (other) => link(["models", page.name, "senses"], { key: other });
-  const form = queryForm(page, "Search", keyField(page, ref, "key", "Key", "Search for a word with several meanings"));
+  const box = keyField(titles, { name: "key", label: "Key", placeholder: "Search for a word with several meanings", value: key });
+  const form = queryForm(page, "Search", box);
   if (!key) {
     return [
       form,
@@ -30,7 +34,7 @@ export async function sensesTab(page, { ref, version }) {
   }
   page.title = `Senses of ${key}`;
   page.curl.show({ label: "List the senses", path, query: { key } });
-  if (probe.error) return [form, results(queryProblem(probe.error, addressOf))];
+  if (probe.error) return [form, results(await queryProblem(probe.error, titles, addressOf))];
   const alone =
     probe.senses.length === 1 &&
     h("p.hint", "This version has one sense for this key. Try a frequent word with unrelated meanings.");
@@ -60,20 +64,30 @@ function senseCard(page, key, { id, share, neighbors, examples }) {
   );
 }
 
-async function sensesForm(page, ref, version) {
-  const names = (await page.list({ path: ["datasets"] })).map(({ name }) => name);
-  const ownText = version.reader ? [["", "What it was trained on"]] : [];
-  const form = jobForm(
-    page,
-    "senses",
-    "Find senses",
-    ({ dataset, ...values }) => ({ model: ref, datasets: dataset && [dataset], ...values }),
-    h("h2", "Find senses"),
-    selectField("Learn from", "dataset", [...ownText, ...names]),
-    row(numberField("Frequent keys to look at", "top"), numberField("Most senses for a key", "max_senses")),
-    checkbox("Make the new version live", "promote"),
-  );
+async function absence(page, { name }) {
+  const versions = await page.list({ path: ["models", name, "versions"] });
+  const other = versions.findLast(({ files }) => Object.keys(files).some((file) => file.startsWith("senses")));
+  if (other) {
+    const href = link(["models", other.id, "senses"], { key: page.query.key });
+    const open = h("a.button.primary", { href }, `See the senses of version ${other.version}`);
+    return empty(`Version ${other.version} has senses, but this one has none`, "Look there, or find this version's own.", open);
+  }
   const advice =
     "A word such as “bank” has one vector for all its meanings. Finding senses tells them apart by their contexts, in a new version.";
-  return h("div.columns", empty("This version has no senses", advice), form);
+  return empty("This version has no senses", advice);
+}
+
+function sensesForm(page, { id, reader }) {
+  function layout(editor, stored, footer) {
+    const usual = [
+      h("p.hint", reader ? "They are learnt from what it was trained on, unless you add datasets." : "Choose a text to learn them from."),
+      editor.field("datasets"),
+      row(editor.field("top", { hint: null }), editor.field("max_senses")),
+      promotionFields(editor),
+    ];
+    editor.omit("evaluate");
+    return card("Find senses", usual, editor.section("", "More settings", editor.rest("")), footer);
+  }
+  const initial = () => ({ datasets: reader ? undefined : [null], promote: {} });
+  return jobForm(page, { kind: "senses", action: "Find senses", fixed: { model: id }, initial, layout });
 }

@@ -1,6 +1,7 @@
 // A model's versions with their scores; promoting and rolling back.
 
-import { changeButton, promoteButton, promotion } from "../lib/changes.js";
+import { retrainingButtons } from "../forms/retraining.js";
+import { promoteButton, promotion, rollback, rollbackButton } from "../lib/changes.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
@@ -8,30 +9,20 @@ import { badge, card, table } from "../lib/widgets.js";
 import { taskName } from "./scores.js";
 
 const CAUSES = { job: "Promoted by its job", request: "Promoted", rollback: "Rolled back" };
+const MOVES_SHOWN = 10;
+const SCORE_COLUMNS = 4;
 
 export async function versionsTab(page, { model, version: shown }) {
-  const alias = ["models", model.name, "aliases", "live"];
   const [versions, history] = await Promise.all([
     page.list({ label: "List the versions", path: ["models", model.name, "versions"] }),
-    page.send({ path: [...alias, "history"], query: { limit: 10 } }),
+    page.list({ path: ["models", model.name, "aliases", "live", "history"] }),
   ]);
   const candidate = model.versions.findLast((number) => number !== model.live);
   if (candidate) page.curl.show(promotion(model, candidate));
-
-  const rollback = {
-    label: "Roll back",
-    method: "POST",
-    path: [...alias, "rollback"],
-    body: { expected_version: model.live },
-  };
-  const hasMoved = history.data.some(({ previous }) => previous !== null);
-  if (hasMoved) page.curl.show(rollback);
-  const effect = `Queries to ${model.name} will be answered by the version that was live before.`;
-  const actions = h(
-    "div.actions",
-    hasMoved && changeButton("button", "Roll back", { question: "Undo the last promotion?", effect, call: rollback }),
-    h("a.button", { href: retrainingLink(shown) }, "Train a new version"),
-  );
+  const target = rollbackTarget(history);
+  const canRollBack = model.versions.includes(target);
+  if (canRollBack) page.curl.show(rollback(model));
+  const actions = h("div.actions", canRollBack && rollbackButton(model, target), retrainingButtons(shown));
   const moves = [
     ["Live version", ({ version }) => (version ? `Version ${version}` : "None")],
     ["How", ({ cause, version }) => (version ? CAUSES[cause] : "Removed")],
@@ -43,43 +34,53 @@ export async function versionsTab(page, { model, version: shown }) {
       h("div.actions.apart", h("h2", format.plural(versions.length, "version")), actions),
       versionTable(model, versions.toReversed()),
     ),
-    history.data.length > 0 && card("What was live", table(moves, history.data)),
+    history.length > 0 && card("What was live", table(moves, history.slice(0, MOVES_SHOWN))),
   ];
 }
 
-export function retrainingLink({ model, datasets, reader }) {
-  if (!reader || datasets.length !== 1) return link(["datasets"], { model });
-  return link(["datasets", datasets[0].name, "train"], { model, reader: JSON.stringify(reader) });
+/** What was live before the latest move that no rollback has undone. The history is newest first. */
+function rollbackTarget(history) {
+  let undone = 0;
+  return history.find(({ cause }) => (cause === "rollback" ? (undone++, false) : undone-- === 0))?.previous;
 }
 
+/** A column holds the scores of one fingerprint: the same task, on the same bytes. */
 function versionTable(model, versions) {
-  const taskOf = ({ kind, dataset }) => `${kind} ${dataset}`;
-  const tasks = new Map(versions.flatMap(({ scores }) => scores).map((score) => [taskOf(score), score]));
+  const scores = versions.flatMap((version) => version.scores.toReversed());
+  const tests = [...Map.groupBy(scores, ({ fingerprint }) => fingerprint).values()].map(([newest]) => newest);
+  const shown = tests.slice(0, SCORE_COLUMNS);
+  const hasTwin = (test) => shown.some((other) => other !== test && other.dataset === test.dataset && other.kind === test.kind);
   const address = (version, tab, query) => link(["models", `${model.name}@${version}`, tab], query);
-  const scoreCell = (task) => (row) => {
-    const found = row.scores.findLast((score) => taskOf(score) === task);
-    if (!found) return h("a", { href: address(row.version, "evaluate") }, "Evaluate");
-    return [h("strong", format.score(found.score)), h("small", `${format.percent(found.coverage)} covered`)];
+  const scoreCell = (test) => (row) => {
+    const found = row.scores.find(({ fingerprint }) => fingerprint === test?.fingerprint);
+    if (found) return [h("strong", format.score(found.score_on_all)), h("small", `${format.percent(found.coverage)} covered`)];
+    if (test && hasTwin(test)) return format.score(null); // those bytes may be gone
+    return h("a", { href: address(row.version, "evaluate", { task: test && JSON.stringify(test.task) }) }, "Evaluate");
   };
   const name = ({ version, aliases, created_at }) => [
     h("a.name", { href: address(version, "details") }, `Version ${version}`),
     aliases.map((alias) => [" ", badge(alias, alias === "live" && "good")]),
     h("small", format.moment(created_at)),
   ];
-  const changes = ({ version }) =>
-    version !== model.live &&
+  const changes = (row) =>
+    row.version !== model.live &&
     h(
       "div.actions.end",
-      model.live && h("a.button.small", { href: address(version, "diff") }, "Compare"),
-      promoteButton("button.small", model, version),
+      model.live && h("a.button.small", { href: address(row.version, "diff") }, "Compare"),
+      promoteButton("button.small", model, row),
     );
-  const scoreColumns = [...tasks].map(([task, score]) => [taskName(score), scoreCell(task), "number"]);
+  const scoreColumn = (test) => [taskName(test, hasTwin(test) && format.plural(test.questions, "question")), scoreCell(test), "number"];
   const columns = [
     ["Version", name],
     ["Made by", (row) => [format.method(row), h("small", format.plural(row.dim, "dimension"))]],
     ["Keys", ({ size }) => format.count(size), "number"],
-    ...(tasks.size ? scoreColumns : [["Score", scoreCell(null), "number"]]),
+    ...(shown.length ? shown.map(scoreColumn) : [["Score", scoreCell(null), "number"]]),
     [h("span.unseen", "Actions"), changes, "end"],
   ];
-  return table(columns, versions);
+  const notes = [
+    shown.length > 0 && "These scores are on every question, covered or not, so those in one column can be compared.",
+    shown.some(hasTwin) && " Columns of one name differ in the file's contents or the task's settings, and cannot be.",
+    tests.length > shown.length && " Older test sets are under each version's Scores.",
+  ];
+  return [table(columns, versions), notes[0] && h("p.hint", notes)];
 }

@@ -1,0 +1,100 @@
+// The forms that train: one version, or a sweep of settings.
+
+import { h } from "../lib/dom.js";
+import { below } from "../lib/editor.js";
+import { draftOf, jobForm } from "../lib/job-form.js";
+import { objectOf } from "../lib/schema.js";
+import { card, row } from "../lib/widgets.js";
+import { DataFields, dataKind } from "./data-fields.js";
+import { requestAfter } from "./retraining.js";
+import { taskFields, usualTask } from "./task-fields.js";
+import { modelField, modelNameFor, promotionFields, testSetFields } from "./version-fields.js";
+
+const AUTO = { hint: null, blank: "Auto", placeholder: "auto" };
+
+export function trainForm(page, dataset) {
+  const data = new DataFields(page, "");
+  function layout(editor, stored, footer) {
+    const reading = data.card(editor, stored);
+    const isText = dataKind(editor.body) === "text";
+    const setting = (name) => editor.field(`params.${name}`, AUTO);
+    const usual = [
+      modelField(editor, stored),
+      row(["algorithm", "dim"].map(setting)),
+      row((isText ? ["window", "epochs", "min_count"] : ["epochs", "min_count"]).map(setting)),
+      originFields(editor, ""),
+    ];
+    const blank = () => usualTask(dataKind(editor.body), editor.body.datasets);
+    const outcome = [testSetFields(page, editor, stored, blank), promotionFields(editor)];
+    const others = editor.section("params", "More settings", editor.rest("params"), editor.rest(""));
+    return h("div.columns", reading, card("Model", usual, others, h("hr"), outcome, footer));
+  }
+  return jobForm(page, {
+    kind: "train",
+    action: "Start training",
+    initial: (stored) => draftOf(page, "sweep")?.train ?? firstRequest(page, dataset, stored),
+    layout,
+    onChange: (editor) => data.follow(editor),
+  });
+}
+
+export function sweepForm(page, dataset) {
+  const data = new DataFields(page, "train");
+  function layout(editor, stored, footer) {
+    editor.place("train.sha256");
+    editor.omit("train.params"); // a list of one value does the same
+    const reading = data.card(editor, stored);
+    const hasLists = !Array.isArray(editor.body.grid);
+    const list = (name) => editor.field(`grid.${name}`, AUTO);
+    const usual = [
+      h("p.hint", "List values with commas between them. Every combination is tried, and the best becomes a version."),
+      modelField(editor, stored, "train"),
+      hasLists ? [list("algorithm"), row(["dim", "window", "epochs", "min_count"].map(list))] : editor.field("grid"),
+      hasLists && editor.section("grid", "More settings to vary", editor.rest("grid")),
+    ];
+    const blank = () => usualTask(dataKind(editor.body.train), editor.body.train.datasets);
+    const outcome = [
+      editor.body.objective && taskFields(page, editor, stored, "objective"),
+      promotionFields(editor, "train"),
+    ];
+    editor.place("objective");
+    const others = editor.section(
+      "",
+      "More about the sweep",
+      originFields(editor, "train"),
+      testSetFields(page, editor, stored, blank, "train"),
+      editor.rest("train"),
+      editor.rest(""),
+    );
+    return h("div.columns", reading, card("Settings to try", usual, h("hr"), outcome, others, footer));
+  }
+  async function initial(stored) {
+    const { params = {}, ...train } = draftOf(page, "train") ?? (await firstRequest(page, dataset, stored));
+    const typed = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, [value]]));
+    const grid = { dim: [64, 128], window: dataKind(train) === "text" ? [2, 5] : undefined, ...typed };
+    return { train, grid, objective: train.evaluate?.shift() ?? usualTask(dataKind(train), train.datasets) };
+  }
+  const onChange = (editor) => data.follow(editor);
+  return jobForm(page, { kind: "sweep", action: "Start the sweep", initial, layout, onChange, adapt: withLists });
+}
+
+async function firstRequest(page, dataset, { models }) {
+  const blank = { model: modelNameFor(dataset ?? "", models), datasets: [dataset ?? null], promote: {} };
+  return (await requestAfter(page)) ?? blank;
+}
+
+/** Open from the start if the job builds on a version, since all else depends on that. */
+function originFields(editor, part) {
+  const paths = ["continue_from", "start_from"].map((name) => below(part, name));
+  const fields = paths.map((path) => editor.field(path, { blank: "No version" }));
+  return paths.some((path) => editor.get(path)) ? fields : editor.section(part, "Build on a version", ...fields);
+}
+
+/** The API leaves a grid's names open. They are those of `params`, each with a list of values. */
+function withLists(schema, body) {
+  if (Array.isArray(body.grid)) return schema;
+  const { properties: params } = objectOf(objectOf(schema.properties.train).properties.params);
+  const settings = Object.entries({ ...params, fraction: { type: "number", description: "From 0 to 1." } });
+  const lists = settings.map(([name, items]) => [name, { type: "array", items, description: items.description }]);
+  return { ...schema, properties: { ...schema.properties, grid: { properties: Object.fromEntries(lists) } } };
+}
