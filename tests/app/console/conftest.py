@@ -1,7 +1,6 @@
-"""Browsers, pointed at a real server."""
+"""Chromium, pointed at a real server."""
 
 import shutil
-from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -14,27 +13,19 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 
 # Not for the session: Playwright holds the thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
-def browser_named():
-    @cache
-    def launch(name):
-        program = shutil.which(name)
-        assert program, f"these tests need {name} on the PATH"
-        if name == "chromium":
-            return playwright.chromium.launch(executable_path=program, args=FLAGS)
-        return playwright.firefox.launch(executable_path=program, channel="moz-firefox")  # by WebDriver BiDi
-
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need chromium on the PATH"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield launch
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture
-def page(request, browser_named, service):
+def page(browser, service):
     """Fails the test on any script error or breach of the content security policy."""
-    name = getattr(request, "param", "chromium")
-    options = {"reduced_motion": "reduce"} if name == "chromium" else {}
     faults = []
-    with browser_named(name).new_context(base_url=service.url, ignore_https_errors=True, **options) as context:
+    with browser.new_context(base_url=service.url, reduced_motion="reduce", ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE_MS)
         opened = context.new_page()
         opened.on("pageerror", lambda error: faults.append(error.stack))

@@ -1,6 +1,5 @@
 """What a user does in the console, and data to do it with."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.corpora import planted_topics
@@ -9,8 +8,6 @@ PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
 CORPUS = "\n".join(planted_topics())
 PAIRS = "\n".join(f"t{topic}w0 t{topic}w1 9\nt{topic}w0 t{topic + 1}w1 1" for topic in range(7))
 ADMIN_KEY = "a-long-key-that-only-tests-use-0123456789"
-
-in_both_browsers = pytest.mark.parametrize("page", ["chromium", "firefox"], indirect=True)
 
 
 def choose_files(page, files):

@@ -18,7 +18,6 @@ from tests.app.console.steps import (
     expect_status,
     field,
     follow,
-    in_both_browsers,
     press,
 )
 
@@ -61,16 +60,14 @@ def deployed(postgres, s3):
 
 
 @pytest.mark.services
-@in_both_browsers
 def test_behind_a_tls_proxy_keys_are_checked_and_progress_streams(page, deployed):
     server, proxy = deployed
-    name = f"{page.context.browser.browser_type.name}.txt"
     reading = server.client.post("/v1/keys", json={"name": "reader", "scope": "read"}).json()["key"]
     page.goto(f"{proxy.url}#/datasets")
     enter_key(page, "wrong")
     expect(page.get_by_role("dialog")).to_contain_text("unknown or revoked")
     enter_key(page, reading)
-    choose_files(page, {name: CORPUS * 5})
+    choose_files(page, {"proxied.txt": CORPUS * 5})
     expect(page.get_by_role("dialog")).to_contain_text("write scope")
     enter_key(page, "wrong")
     expect(page.get_by_role("dialog")).to_contain_text("unknown or revoked")

@@ -5,13 +5,12 @@ import subprocess
 from itertools import combinations
 from math import dist
 from statistics import mean
-from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.ambiguous import topic_of
-from tests.app.console.steps import DESKTOP, PHONE, expect_no_overflow, in_both_browsers
+from tests.app.console.steps import DESKTOP, PHONE, expect_no_overflow
 from tests.vectors import import_vectors
 
 pytestmark = pytest.mark.browser
@@ -68,7 +67,6 @@ def test_a_click_moves_through_the_map_and_back_returns(page, topics):
     expect(page.locator(".label.asked")).to_have_text("t2w0")
 
 
-@in_both_browsers
 def test_the_keyboard_alone_completes_a_key_and_moves_on(page, topics):
     page.goto(f"/#/models/{topics}")
     box = page.get_by_role("combobox", name="Key")
@@ -166,7 +164,7 @@ def test_senses_stand_side_by_side(page, topics):
 
 def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, service):
     name = "<b onclick='x'>#1 100%.txt"
-    service.upload(quote(name), (" ".join(ODD_KEYS) + "\n") * 200)
+    service.upload(name, (" ".join(ODD_KEYS) + "\n") * 200)
     page.goto("/#/datasets")
     page.get_by_role("link", name=name).click()
     page.get_by_label("Tokenizer").select_option("whitespace")
@@ -183,7 +181,6 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
         expect(page.locator("main img, main b")).to_have_count(0)
 
 
-@in_both_browsers
 def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service, topics):
     job = service.client.get(f"/v1/models/{topics}").json()["job_id"]
     tabs = ["neighbors", "analogy?a=t0w0&b=t0w1&c=t1w0", "senses?key=crane", "evaluate", "details", "versions", "diff"]

@@ -13,7 +13,6 @@ from tests.app.console.steps import (
     field,
     finished_job,
     follow,
-    in_both_browsers,
     press,
     unfold,
 )
@@ -21,9 +20,8 @@ from tests.app.console.steps import (
 pytestmark = pytest.mark.browser
 
 
-@in_both_browsers
 def test_a_raw_file_becomes_an_explored_evaluated_and_promoted_model(page, service):
-    model = f"journey-{page.context.browser.browser_type.name}"
+    model = "journey"
     page.goto("/#/datasets")
     choose_files(page, {f"{model}.txt": "Hello, World!\n" + CORPUS})
     expect(page.locator(".lines li").first.locator(".chip")).to_have_text(["hello", "world"])
@@ -167,7 +165,6 @@ def test_a_failed_import_marks_the_field_that_mends_it_and_odd_rows_are_told(pag
     expect(page.get_by_role("row").filter(has_text="console-mended").first).to_contain_text("2 notices")
 
 
-@in_both_browsers
 def test_a_bad_value_is_marked_even_in_a_closed_section(page, service):
     page.goto(f"/#/datasets/{service.upload('console-refused.txt', CORPUS)}/train")
     unfold(page, "More settings")

@@ -19,7 +19,11 @@ export function keyMap(name, labels, lines, margin = 0.07) {
   );
   const drawing = svg("svg", { "aria-hidden": "true" });
   const map = h("div.map", { role: "group", "aria-label": name }, drawing, elements);
-  withArrowKeys(map, elements.filter(({ href }) => href), "map-stop");
+  withArrowKeys(
+    map,
+    elements.filter(({ href }) => href),
+    "map-stop",
+  );
   const before = lastSeen;
   let drawn = false;
 

@@ -49,7 +49,8 @@ export class DataFields {
     const cards = kind === "documents" ? [[catalog]] : [[files], catalog && [h("h2", "Catalog"), catalog]];
     const element = h("div.stack", card("Data", this.#kinds(editor, kind), cards[0]), cards[1] && card(null, cards[1]));
     // Here Enter ends a correction; it is no wish to start the job.
-    element.onkeydown = (event) => void (event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+    element.onkeydown = (event) =>
+      void (event.key === "Enter" && event.target.matches("input") && event.preventDefault());
     return element;
   }
 
@@ -95,7 +96,8 @@ export class DataFields {
     this.#setAside.set(from, { reader, catalog });
     if (to === "documents") this.#setAside.set("datasets", datasets);
     const file = fileFields(from === "documents" ? catalog : (reader ?? {}));
-    const names = from === "documents" ? [catalog.dataset ?? null, ...(this.#setAside.get("datasets")?.slice(1) ?? [])] : datasets;
+    const names =
+      from === "documents" ? [catalog.dataset ?? null, ...(this.#setAside.get("datasets")?.slice(1) ?? [])] : datasets;
     const earlier = this.#setAside.get(to) ?? { reader: ["events", "pairs"].includes(to) ? { [to]: {} } : {} };
     const changes =
       to === "documents"
@@ -117,21 +119,34 @@ export class DataFields {
     const upload = uploadButton(this.page, "button.small", "Upload more", add, true);
     const datasets = editor.field(path, { least: 1, beside: upload });
     const usual = {
-      text: () => [row(h("div.for-tables", field("column", { blank: "Choose…" })), field("tokenizer")), field("phrases", { hint: undefined })],
+      text: () => [
+        row(h("div.for-tables", field("column", { blank: "Choose…" })), field("tokenizer")),
+        field("phrases", { hint: undefined }),
+      ],
       events: () => [
         row(field("events.item"), field("events.group"), field("events.time", { blank: "The file's order" })),
         editor.section(
           this.at("reader.events"),
           "Which events count",
           field("events.where"),
-          row(field("events.weight", { blank: "All count once" }), field("events.gap_minutes", { placeholder: "never" })),
-          row(field("events.since", { placeholder: "2025-01-01" }), field("events.until", { placeholder: "2025-11-01" })),
+          row(
+            field("events.weight", { blank: "All count once" }),
+            field("events.gap_minutes", { placeholder: "never" }),
+          ),
+          row(
+            field("events.since", { placeholder: "2025-01-01" }),
+            field("events.until", { placeholder: "2025-11-01" }),
+          ),
           editor.rest(this.at("reader.events")),
         ),
       ],
       pairs: () => [row(field("pairs.text"), field("pairs.key")), editor.rest(this.at("reader.pairs"))],
     }[kind]();
-    const ofText = { text: [], pairs: ["column", "phrases"], events: ["column", "phrases", "tokenizer", "tokenizer_rules", "markup"] };
+    const ofText = {
+      text: [],
+      pairs: ["column", "phrases"],
+      events: ["column", "phrases", "tokenizer", "tokenizer_rules", "markup"],
+    };
     editor.omit(...ofText[kind].map((name) => this.at(`reader.${name}`)));
     const more = editor.section(this.at("reader"), "More about the file", editor.rest(this.at("reader")));
     return [datasets, usual, more, this.previews.reader.element];
@@ -145,14 +160,19 @@ export class DataFields {
     };
     const uploaded = ([{ name, sha256 }]) => (stored.datasets.set(name, sha256), choose(name));
     const isOptional = kind !== "documents";
-    const advice = "A table with a row for each key. It gives titles and filters, and lets a key be found before anybody has chosen it.";
+    const advice =
+      "A table with a row for each key. It gives titles and filters, and lets a key be found before anybody has chosen it.";
     const file = editor.field(`${path}.dataset`, {
       ...(isOptional && { label: "Catalog file", required: false, blank: "None" }),
       hint: isOptional ? advice : "A table with a row for each document.",
       then: choose,
     });
-    if (!editor.get(path)) return [file, h("div.actions", uploadButton(this.page, "button.small", "Upload a catalog", uploaded))];
-    const usual = [editor.field(`${path}.key`, BARE), editor.field(`${path}.features`, { hint: "With none ticked, it learns from every column of text." })];
+    if (!editor.get(path))
+      return [file, h("div.actions", uploadButton(this.page, "button.small", "Upload a catalog", uploaded))];
+    const usual = [
+      editor.field(`${path}.key`, BARE),
+      editor.field(`${path}.features`, { hint: "With none ticked, it learns from every column of text." }),
+    ];
     const more = editor.section(path, isOptional ? "More about the catalog" : "More about the file", editor.rest(path));
     if (!isOptional) editor.omit(this.at("reader"));
     return [file, usual, more, this.previews.catalog.element];
@@ -166,7 +186,10 @@ export class DataFields {
     this.#guessed.add(`${kind} ${dataset}`);
     if (patterns.some(([name]) => editor.get(`${path}.${name}`) !== undefined)) return;
     const likely = (some) => some.map((pattern) => columns.find((column) => pattern.test(column))).find(Boolean);
-    editor.set(path, { ...editor.get(path), ...Object.fromEntries(patterns.map(([name, some]) => [name, likely(some)])) });
+    editor.set(path, {
+      ...editor.get(path),
+      ...Object.fromEntries(patterns.map(([name, some]) => [name, likely(some)])),
+    });
     editor.drawColumns(path);
   }
 }

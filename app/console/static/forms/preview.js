@@ -21,7 +21,11 @@ export function previewOf(page, dataset, reader, label) {
   if (!previewsOf.has(page)) previewsOf.set(page, new Map());
   const [known, key] = [previewsOf.get(page), JSON.stringify([dataset, reader])];
   if (label) page.curl.show(call);
-  if (!known.has(key)) known.set(key, page.send(call).catch((error) => (known.delete(key), { error })));
+  if (!known.has(key))
+    known.set(
+      key,
+      page.send(call).catch((error) => (known.delete(key), { error })),
+    );
   return known.get(key);
 }
 
@@ -70,10 +74,12 @@ export class Preview {
     this.#marked = complaint ? markFields(editor, complaint, this.part) : [];
     this.element.ariaBusy = "false";
     if (error) return fill(this.element, problem(error));
-    if (holdsVectors(preview)) return fill(this.element, notices(null, ["This file holds vectors. Import them instead."]));
+    if (holdsVectors(preview))
+      return fill(this.element, notices(null, ["This file holds vectors. Import them instead."]));
     const adopt = () => editor.setAndDraw(this.part, { ...editor.get(this.part), ...fileFields(suggested) });
     const canAdopt = complaint && !columns && Object.keys(fileFields(suggested)).length > 0;
-    const advice = lacking ?? (lacksColumn && "This file is a table. Choose its text column, or say that it holds something else.");
+    const advice =
+      lacking ?? (lacksColumn && "This file is a table. Choose its text column, or say that it holds something else.");
     fill(
       this.element,
       complaint && notices(null, [hint]),

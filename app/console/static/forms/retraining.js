@@ -8,7 +8,10 @@ export function retrainingButtons({ id, params, reader }, primary = "a.button") 
   const button = (style, text, how) => h(style, { href: link(["new", "train"], { [how]: id }) }, text);
   if (!params) return button(primary, "Adapt to your data", "start");
   const canContinue = reader && params.algorithm !== "glove" && params.loss !== "hierarchical";
-  return [button(primary, "Train a new version", "like"), canContinue && button("a.button", "Continue on new data", "continue")];
+  return [
+    button(primary, "Train a new version", "like"),
+    canContinue && button("a.button", "Continue on new data", "continue"),
+  ];
 }
 
 /** For the version that the address names as `like`, `continue` or `start`, if it names one. */

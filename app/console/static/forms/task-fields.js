@@ -57,7 +57,8 @@ export function taskFields(page, editor, stored, path) {
 /** The lines stay in the tab under their file's name, saved or not, since the server does not give a file back. */
 function typingButton(kind, chosen, stored, onSaved) {
   const draftName = (name) => `lines of ${name}`;
-  const isOurs = (name) => stored.datasets.has(name) && readDraft(draftName(name))?.sha256 === stored.datasets.get(name);
+  const isOurs = (name) =>
+    stored.datasets.has(name) && readDraft(draftName(name))?.sha256 === stored.datasets.get(name);
   const opened = isOurs(chosen) ? chosen : `my-${kind}.txt`;
 
   function onclick() {

@@ -15,7 +15,10 @@ const PROMOTIONS = [
 
 /** From a file's name. One with no Latin letters or digits gives a name that no model has yet. */
 export function modelNameFor(file, models) {
-  const stem = file.replace(/(\.[a-z]\w{0,7})+$/i, "").normalize("NFKD").replace(/\p{M}/gu, "");
+  const stem = file
+    .replace(/(\.[a-z]\w{0,7})+$/i, "")
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "");
   const words = stem.match(/[A-Za-z0-9][\w-]*/g);
   if (words) return words.join("-").slice(0, 100);
   const numbered = (number) => (number > 1 ? `model-${number}` : "model");
@@ -28,7 +31,10 @@ export function modelField(editor, { models }, part = "") {
   const path = below(part, "model");
   const hint = h("span");
   const then = (typed) =>
-    fill(hint, models.some(({ name }) => name === typed) ? "This model exists, and gets a new version." : "A new model.");
+    fill(
+      hint,
+      models.some(({ name }) => name === typed) ? "This model exists, and gets a new version." : "A new model.",
+    );
   then(editor.get(path));
   return editor.field(path, { attributes: NAME_RULE, hint, then });
 }

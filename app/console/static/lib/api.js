@@ -6,7 +6,8 @@ import { h } from "./dom.js";
 const STORED_KEY = "embedloom-key";
 const RECONNECT_SECONDS = 1;
 // A sentence that tells users of curl what to call.
-const CALL_ADVICE = /(?<=\. |; )(?:(?!\. ).)*(?:`curl |\b(?:GET|POST|PUT) (?:\/|instead)|\/docs lists).*?(?:\.(?= |$)|$)/g;
+const CALL_ADVICE =
+  /(?<=\. |; )(?:(?!\. ).)*(?:`curl |\b(?:GET|POST|PUT) (?:\/|instead)|\/docs lists).*?(?:\.(?= |$)|$)/g;
 let askingForKey = null;
 
 export class ApiError extends Error {
@@ -27,7 +28,12 @@ export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1
 export function encode(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
   const search = String(new URLSearchParams(pairs.filter(([, value]) => (value ?? "") !== "")));
-  return path.filter((part) => part !== undefined).map((part) => encodeURIComponent(part).replaceAll("%40", "@")).join("/") + (search && `?${search}`);
+  return (
+    path
+      .filter((part) => part !== undefined)
+      .map((part) => encodeURIComponent(part).replaceAll("%40", "@"))
+      .join("/") + (search && `?${search}`)
+  );
 }
 
 export function urlOf({ path, query }) {
@@ -140,7 +146,8 @@ async function withKey(attempt, asksForScope) {
       throw Object.assign(new ApiError({ code: "key_needed", message: reason }), { status });
     }
     const reply = await response.json().catch(() => ({})); // a proxy's error page is not JSON
-    const advice = status === 413 ? "A proxy before the server takes nothing so large: raise its limit." : "Try again shortly.";
+    const advice =
+      status === 413 ? "A proxy before the server takes nothing so large: raise its limit." : "Try again shortly.";
     const error = reply.error ?? { code: "http_error", message: `The reply was HTTP ${status}. ${advice}` };
     if (error.code === "insufficient_scope" && asksForScope && (await askForKey(error.message))) continue;
     throw Object.assign(new ApiError(error), { status });

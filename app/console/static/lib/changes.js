@@ -16,7 +16,9 @@ export function changeButton(style, text, { question, effect, call, warnings, di
     } catch (error) {
       if (error.code !== "alias_moved") return problem(error);
       const now = error.details.current ? `version ${error.details.current} is live` : "no version is live";
-      announce(h("p", { role: "alert" }, `Nothing was changed: ${now} now, which the page did not show. It is redrawn.`));
+      announce(
+        h("p", { role: "alert" }, `Nothing was changed: ${now} now, which the page did not show. It is redrawn.`),
+      );
       reload();
     }
   }
@@ -64,8 +66,14 @@ export function rollbackButton(model, version) {
 async function losses({ name, live }, version) {
   if (!live) return null;
   try {
-    const { lost } = await send({ path: ["models", name, "diff"], query: { from: live, to: version, compare: 1, limit: 0 } });
-    return notices("What callers lose", lost.map(({ message }) => message));
+    const { lost } = await send({
+      path: ["models", name, "diff"],
+      query: { from: live, to: version, compare: 1, limit: 0 },
+    });
+    return notices(
+      "What callers lose",
+      lost.map(({ message }) => message),
+    );
   } catch (error) {
     return notices("The two versions could not be compared", [error.message]);
   }
@@ -74,5 +82,8 @@ async function losses({ name, live }, version) {
 async function failedChecks(id) {
   const job = await send({ path: ["jobs", id] }).catch(() => null);
   const failed = job?.result.gate?.checks.filter(({ passed }) => !passed) ?? [];
-  return notices("This version failed its gate", failed.map(({ message }) => message));
+  return notices(
+    "This version failed its gate",
+    failed.map(({ message }) => message),
+  );
 }

@@ -28,7 +28,11 @@ export function conditions(attributes, examples, where, set) {
 
   function rowElement(row, at) {
     const list = h("datalist", { id: `${attributes.id}-${at}` });
-    const suggest = () => fill(list, [...new Set(examples.get(row.name))].map((value) => h("option", String(value))));
+    const suggest = () =>
+      fill(
+        list,
+        [...new Set(examples.get(row.name))].map((value) => h("option", String(value))),
+      );
     const edit = (part) => (value) => {
       Object.assign(row, { [part]: value, stored: undefined });
       if (part === "name") suggest();
@@ -41,11 +45,20 @@ export function conditions(attributes, examples, where, set) {
       changed();
     }
     const typed = (part, label, more) =>
-      h("input", { ...VERBATIM, ...more, "aria-label": label, value: row[part], required: true, oninput: ({ target }) => edit(part)(target.value) });
+      h("input", {
+        ...VERBATIM,
+        ...more,
+        "aria-label": label,
+        value: row[part],
+        required: true,
+        oninput: ({ target }) => edit(part)(target.value),
+      });
     const names = [...examples.keys()].map((name) => [name, name]);
     return h(
       "div.condition",
-      names.length ? select({ "aria-label": "Condition on" }, names, row.name, edit("name")) : typed("name", "Condition on"),
+      names.length
+        ? select({ "aria-label": "Condition on" }, names, row.name, edit("name"))
+        : typed("name", "Condition on"),
       select({ "aria-label": "Comparison" }, OPERATORS, row.operator, edit("operator")),
       typed("text", "Value", { list: list.id }),
       h("button.remove", { type: "button", "aria-label": "Remove the condition", onclick: remove }, "×"),
@@ -70,7 +83,14 @@ function whereOf(rows, examples) {
   for (const { name, operator, text, stored } of rows.filter(({ name, text }) => name && text.trim())) {
     const isText = typeof examples.get(name)?.[0] === "string";
     const read = (word) => (isText ? word.trim() : parsed(word.trim(), ANY_TYPE));
-    const value = stored ?? (operator.endsWith("in") ? text.split(",").filter((word) => word.trim()).map(read) : read(text));
+    const value =
+      stored ??
+      (operator.endsWith("in")
+        ? text
+            .split(",")
+            .filter((word) => word.trim())
+            .map(read)
+        : read(text));
     // Two rows on one name: a key may be either thing that it is asked to be, and neither that it is asked not to be.
     const listed = { is: "in", in: "in", not: "not_in", not_in: "not_in" }[operator];
     const before = where.get(name) ?? {};
@@ -80,5 +100,6 @@ function whereOf(rows, examples) {
     among?.length === 1 && !outside && !Object.keys(bounds).length
       ? among[0]
       : { in: among, ...(outside?.length === 1 ? { not: outside[0] } : outside && { not_in: outside }), ...bounds };
-  if (where.size) return JSON.parse(JSON.stringify(Object.fromEntries([...where].map(([name, all]) => [name, shortest(all)]))));
+  if (where.size)
+    return JSON.parse(JSON.stringify(Object.fromEntries([...where].map(([name, all]) => [name, shortest(all)]))));
 }

@@ -95,14 +95,25 @@ export class Editor {
   rest(path) {
     const names = Object.keys(objectOf(this.schemaAt(path), this.get(path)).properties);
     const paths = names.map((name) => below(path, name)).filter((inner) => !this.#placed.has(inner));
-    return paths.length > 0 && h("div.fields", paths.map((inner) => this.field(inner)));
+    return (
+      paths.length > 0 &&
+      h(
+        "div.fields",
+        paths.map((inner) => this.field(inner)),
+      )
+    );
   }
 
   /** A part of the form that starts closed, and stays as the user left it. */
   section(path, title, ...content) {
     const key = `${path} ${title}`;
     const ontoggle = ({ target }) => this.#opened[target.open ? "add" : "delete"](key);
-    const details = h("details", { open: this.#opened.has(key), ontoggle }, h("summary", title), h("div.stack", content));
+    const details = h(
+      "details",
+      { open: this.#opened.has(key), ontoggle },
+      h("summary", title),
+      h("div.stack", content),
+    );
     return content.some(Boolean) && details;
   }
 
@@ -116,9 +127,17 @@ export class Editor {
         "div.entry",
         h("div.stack", entry(`${path}.${at}`, at)),
         entries.length > least &&
-          h("button.remove", { type: "button", "aria-label": "Remove", onclick: () => change(entries.toSpliced(at, 1)) }, "×"),
+          h(
+            "button.remove",
+            { type: "button", "aria-label": "Remove", onclick: () => change(entries.toSpliced(at, 1)) },
+            "×",
+          ),
       );
-    const add = h("button.small", { id: `add-${path}`, type: "button", onclick: () => change([...entries, blank()]) }, addition);
+    const add = h(
+      "button.small",
+      { id: `add-${path}`, type: "button", onclick: () => change([...entries, blank()]) },
+      addition,
+    );
     return h("div.stack.wide", { "data-path": path }, Array.from(entries, removable), h("div.actions", add, beside));
   }
 
@@ -143,7 +162,8 @@ export class Editor {
     const element = field(label, this.#control(path, schema, { label, ...options }, set), hint);
     element.dataset.path = path;
     element.classList.toggle("set", this.#isSet(path));
-    if (name === "where" || isColumn(arrayOf(schema)?.items ?? schema)) this.#columnFields.set(path, { element, options });
+    if (name === "where" || isColumn(arrayOf(schema)?.items ?? schema))
+      this.#columnFields.set(path, { element, options });
     return element;
   }
 
@@ -162,7 +182,9 @@ export class Editor {
   #control(path, schema, options, set) {
     const [name, value, types] = [nameOf(path), this.get(path), typesOf(schema)];
     const outer = this.schemaAt(parentOf(path));
-    const required = options.required ?? (!isNaN(path.split(".").pop()) || objectOf(outer, this.get(parentOf(path))).required?.includes(name));
+    const required =
+      options.required ??
+      (!isNaN(path.split(".").pop()) || objectOf(outer, this.get(parentOf(path))).required?.includes(name));
     const id = `field-${path}`;
     const group = { id, "aria-label": options.label };
     const columns = [...this.columns].find(([part]) => path.startsWith(`${part}.`))?.[1];
@@ -178,12 +200,16 @@ export class Editor {
     const attributes = { id, required, placeholder };
 
     if (name === "where") return conditions(group, new Map(columns?.map((column) => [column, []])), value, set);
-    if (types.has("object") && !options.choices) return controls.jsonInput({ id, required, placeholder: "JSON" }, this.#isSet(path) ? value : undefined, set);
+    if (types.has("object") && !options.choices)
+      return controls.jsonInput({ id, required, placeholder: "JSON" }, this.#isSet(path) ? value : undefined, set);
     if (types.has("array")) {
       const { items } = arrayOf(schema);
-      if (objectOf(items)) return controls.jsonInput({ id, required, placeholder: "JSON" }, this.#isSet(path) ? value : undefined, set);
+      if (objectOf(items))
+        return controls.jsonInput({ id, required, placeholder: "JSON" }, this.#isSet(path) ? value : undefined, set);
       const choices = choicesOf(items);
-      return choices ? controls.checkboxes(group, choices, value, set) : controls.listInput(attributes, typesOf(items), value, set);
+      return choices
+        ? controls.checkboxes(group, choices, value, set)
+        : controls.listInput(attributes, typesOf(items), value, set);
     }
     if (schema.type === "boolean" && usual !== undefined) {
       return controls.checkbox({ id }, value ?? usual, (checked) => set(checked === usual ? undefined : checked));
@@ -193,10 +219,15 @@ export class Editor {
       const usualLabel = choices.find(([choice]) => choice === usual)?.[1];
       const blank = options.blank ?? (required ? "Choose…" : usualLabel ? `${usualLabel} (default)` : "Auto");
       const offersBlank = !(required && value !== undefined) && options.blank !== false;
-      const menu = controls.select({ id, required }, offersBlank ? [[undefined, blank], ...choices] : choices, value, (chosen) => {
-        menu.setCustomValidity("");
-        set(chosen);
-      });
+      const menu = controls.select(
+        { id, required },
+        offersBlank ? [[undefined, blank], ...choices] : choices,
+        value,
+        (chosen) => {
+          menu.setCustomValidity("");
+          set(chosen);
+        },
+      );
       if (namesDatasets(name) && value !== undefined && !choices.some(([other]) => other === value)) {
         menu.selectedOptions[0].append(" (deleted)");
         menu.setCustomValidity("This dataset has been deleted. Upload it again, or choose another.");
@@ -204,8 +235,13 @@ export class Editor {
       return menu;
     }
     const [{ type, minimum, maximum }, ...others] = variantsOf(schema);
-    if (others.length || type === "string") return controls.textInput({ ...attributes, ...options.attributes }, types, value, set);
-    return controls.numberInput({ ...attributes, min: minimum, max: maximum, step: type === "integer" ? 1 : "any" }, value, set);
+    if (others.length || type === "string")
+      return controls.textInput({ ...attributes, ...options.attributes }, types, value, set);
+    return controls.numberInput(
+      { ...attributes, min: minimum, max: maximum, step: type === "integer" ? 1 : "any" },
+      value,
+      set,
+    );
   }
 
   #isSet(path) {

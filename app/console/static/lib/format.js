@@ -25,7 +25,15 @@ export function method({ origin, params }) {
 export const version = (model, number) => `Version ${number}${number === model.live ? " (live)" : ""}`;
 
 /** How a file was read, from the fields of a reader. */
-export function layout({ table = "text", delimiter, header, sheet, encoding, events, time_format = events?.time_format }) {
+export function layout({
+  table = "text",
+  delimiter,
+  header,
+  sheet,
+  encoding,
+  events,
+  time_format = events?.time_format,
+}) {
   const parts = [
     { text: "plain text", jsonl: "JSON Lines", parquet: "Parquet", excel: "a workbook" }[table] ?? table.toUpperCase(),
     sheet && `sheet ${sheet}`,

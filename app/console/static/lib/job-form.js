@@ -81,7 +81,9 @@ export async function jobForm(page, { kind, action, initial, fixed = {}, layout,
     } catch (error) {
       const isStale = [404, 409].includes(error.status);
       const look = isStale ? [h("button", { type: "button", onclick: reload }, "Look again")] : [];
-      refuse(error, ...look)[0]?.querySelector("input, select, textarea")?.focus();
+      refuse(error, ...look)[0]
+        ?.querySelector("input, select, textarea")
+        ?.focus();
       submit.ariaDisabled = null;
     }
   };
@@ -102,7 +104,9 @@ function requestOf(body, { datasets }) {
 function choicesOf(field, { datasets, models }) {
   if (namesDatasets(field)) return [...datasets.keys()].map((name) => [name, name]);
   const refsOf = ({ name, live, versions }) =>
-    versions.toReversed().map((number) => [`${name}@${number}`, `${name}@${number}${number === live ? " (live)" : ""}`]);
+    versions
+      .toReversed()
+      .map((number) => [`${name}@${number}`, `${name}@${number}${number === live ? " (live)" : ""}`]);
   const refs = models.flatMap(refsOf);
   if (field === "align") return [[true, "Onto the live version"], [false, "No"], ...refs];
   return field.endsWith("_from") ? refs : null;

@@ -8,7 +8,12 @@ const FIELDS = {
   ...{ subwords: "Learn subwords", phrases: "Join phrases", fraction: "Share of the data", align: "Align" },
   ...{ table: "Read as", files: "Files of an archive", column: "Text column", key: "Key column", k: "Suggestions" },
   ...{ item: "Item column", group: "Session column", time: "Time column", weight: "Weight column" },
-  ...{ text: "Text column", features: "Columns to learn from", text_columns: "Columns to keep as text", where: "Only rows where" },
+  ...{
+    text: "Text column",
+    features: "Columns to learn from",
+    text_columns: "Columns to keep as text",
+    where: "Only rows where",
+  },
   ...{ gap_minutes: "Split at a gap of minutes", since: "Only after", until: "Hold out after" },
   ...{ top: "Frequent keys to look at", max_senses: "Most senses for a key", reader: "Say how the file is read" },
 };
@@ -28,7 +33,11 @@ const VALUES = {
 /** For fields that allow more than can be listed, the [value, label] pairs that people want. */
 export const USUAL_CHOICES = {
   header: [[true, "Yes"], [false, "No"], ...[2, 3, 4, 5, 6, 7, 8, 9, 10].map((row) => [row, `In row ${row}`])],
-  quote: [['"', '"'], ["'", "'"], ["", "None"]],
+  quote: [
+    ['"', '"'],
+    ["'", "'"],
+    ["", "None"],
+  ],
 };
 
 export const fieldLabel = (name) => FIELDS[name] ?? title(name);

@@ -7,7 +7,9 @@ const NAMED = /`([a-z][a-z_.\d]*)`|\b([a-z]+(?:[_.][a-z]+)+)\b/g;
 
 /** Finds the error's names among the editor's fields, or those of one `part`, and returns the fields that it marked. */
 export function markFields(editor, { message, details = {} }, part = "") {
-  const fields = [...editor.element.querySelectorAll("[data-path]")].filter(({ dataset }) => dataset.path.startsWith(part));
+  const fields = [...editor.element.querySelectorAll("[data-path]")].filter(({ dataset }) =>
+    dataset.path.startsWith(part),
+  );
   const at = (path) => fields.filter(({ dataset }) => dataset.path === path);
 
   /** The same name may stand in several parts. The one that reads a file which the message names comes first. */
@@ -22,14 +24,18 @@ export function markFields(editor, { message, details = {} }, part = "") {
   }
 
   function ofProblem(problem) {
-    const path = problem.field.replace(/^reader/, part || "reader").replace(/(^objective|\.\d+)\.([a-z_]+)(?=\.|$)/, (all, task, step) =>
-      editor.get(problem.field.slice(0, problem.field.indexOf(all)) + task)?.kind === step ? task : all,
-    );
+    const path = problem.field
+      .replace(/^reader/, part || "reader")
+      .replace(/(^objective|\.\d+)\.([a-z_]+)(?=\.|$)/, (all, task, step) =>
+        editor.get(problem.field.slice(0, problem.field.indexOf(all)) + task)?.kind === step ? task : all,
+      );
     // A rule about a whole object names its fields in its message.
     const words = problem.message.match(/[a-z_]+/g) ?? [];
     const inner = words.flatMap((word) => at(path === "body" ? word : `${path}.${word}`));
     const steps = path.split(".");
-    const enclosing = steps.map((_, cut) => at(steps.slice(0, steps.length - cut).join("."))).find(({ length }) => length);
+    const enclosing = steps
+      .map((_, cut) => at(steps.slice(0, steps.length - cut).join(".")))
+      .find(({ length }) => length);
     return (inner.length ? inner : (enclosing ?? [])).map((field) => [field, problem.message]);
   }
 
@@ -48,7 +54,7 @@ export function mark(field, note) {
   field.classList.add("marked");
   field.querySelector("input, select, textarea")?.setAttribute("aria-invalid", "true");
   field.append(h("p.fault", note));
-  for (let section = field; (section = section.parentElement?.closest("details")); ) section.open = true;
+  for (let section = field; (section = section.parentElement?.closest("details"));) section.open = true;
 }
 
 export const noteOf = (field) => field.querySelector(":scope > .fault")?.textContent;

@@ -17,7 +17,9 @@ export async function uploadFile(file, { replace, onProgress = () => {} } = {}) 
   } catch (error) {
     if (error.status !== 409 || replace) throw error;
     const effect = h("p", `Another file is stored as ${file.name}. Models that were trained on it stay as they are.`);
-    return (await ask("Replace the dataset?", effect, "Replace")) ? uploadFile(file, { replace: true, onProgress }) : null;
+    return (await ask("Replace the dataset?", effect, "Replace"))
+      ? uploadFile(file, { replace: true, onProgress })
+      : null;
   }
 }
 
@@ -25,7 +27,11 @@ export async function uploadFile(file, { replace, onProgress = () => {} } = {}) 
 async function uploadFiles(page, files, onUploaded) {
   const uploads = [...files].map((file) => {
     const progress = h("progress", { "aria-label": `Upload of ${file.name}`, value: 0 });
-    return { file, progress, entry: trayEntry(h("p.hint", `Uploading ${file.name} (${format.bytes(file.size)})…`), progress) };
+    return {
+      file,
+      progress,
+      entry: trayEntry(h("p.hint", `Uploading ${file.name} (${format.bytes(file.size)})…`), progress),
+    };
   });
   const arrived = [];
   for (const { file, progress, entry } of uploads) {
@@ -33,11 +39,15 @@ async function uploadFiles(page, files, onUploaded) {
       const dataset = await uploadFile(file, { onProgress: (share) => (progress.value = share) });
       if (dataset) arrived.push(dataset);
       const address = link(["datasets", file.name]);
-      if (dataset && page.signal.aborted) announce(h("p", h("a", { href: address }, file.name), " is uploaded."), entry);
+      if (dataset && page.signal.aborted)
+        announce(h("p", h("a", { href: address }, file.name), " is uploaded."), entry);
       else entry.remove();
     } catch (error) {
       const onclick = () => (entry.remove(), uploadFiles(page, [file], onUploaded));
-      announce([h("strong", `${file.name} was not uploaded`), problem(error, h("button", { onclick }, "Try again"))], entry);
+      announce(
+        [h("strong", `${file.name} was not uploaded`), problem(error, h("button", { onclick }, "Try again"))],
+        entry,
+      );
     }
   }
   if (arrived.length && !page.signal.aborted) onUploaded(arrived);

@@ -124,5 +124,11 @@ export function ranking(results, addressOf) {
       detail && h("small.detail", detail),
     ),
   );
-  return withArrowKeys(h("ol.ranking", links.map((link) => h("li", link))), links);
+  return withArrowKeys(
+    h(
+      "ol.ranking",
+      links.map((link) => h("li", link)),
+    ),
+    links,
+  );
 }

@@ -17,9 +17,5 @@ export async function datasetsView(page) {
   const below = datasets.length
     ? "Upload a file, or open one to preview it and train on it."
     : "There are none yet. Upload a file to train on.";
-  return [
-    heading("Datasets", { below }),
-    dropZone(page),
-    datasets.length > 0 && card(null, table(columns, datasets)),
-  ];
+  return [heading("Datasets", { below }), dropZone(page), datasets.length > 0 && card(null, table(columns, datasets))];
 }

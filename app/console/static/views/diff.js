@@ -64,7 +64,10 @@ function changes(diff) {
         ["Keys removed", format.count(diff.removed.count)],
       ]),
     ),
-    notices(`What callers of version ${diff.from} would lose`, diff.lost.map(({ message }) => message)),
+    notices(
+      `What callers of version ${diff.from} would lose`,
+      diff.lost.map(({ message }) => message),
+    ),
     card("Scores, on the questions that both cover", scoreChanges(diff)),
     h("div.columns.even", keyList("Added", diff.added, diff.to), keyList("Removed", diff.removed, diff.from)),
     diff.moved.length > 0 &&

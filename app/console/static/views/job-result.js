@@ -16,20 +16,36 @@ const ODD_ROWS = {
 /** The sentences that belong with a result. */
 export function noticesOf({ notices = [], tally = {}, examples = {}, alignment }) {
   const odd = Object.keys(ODD_ROWS).filter((name) => tally[name]);
-  const such = (name) => (examples[name] ? ` For example: ${examples[name].slice(0, 3).map(({ key }) => key).join(", ")}.` : "");
+  const such = (name) =>
+    examples[name]
+      ? ` For example: ${examples[name]
+          .slice(0, 3)
+          .map(({ key }) => key)
+          .join(", ")}.`
+      : "";
   return [
     ...notices,
-    ...odd.map((name) => `${format.count(tally[name])} of ${format.plural(tally.rows_read, "row")} ${ODD_ROWS[name]}.${such(name)}`),
-    ...(alignment?.reference && !alignment.aligned ? [`It is not aligned with ${alignment.reference}. ${alignment.reason}`] : []),
+    ...odd.map(
+      (name) =>
+        `${format.count(tally[name])} of ${format.plural(tally.rows_read, "row")} ${ODD_ROWS[name]}.${such(name)}`,
+    ),
+    ...(alignment?.reference && !alignment.aligned
+      ? [`It is not aligned with ${alignment.reference}. ${alignment.reason}`]
+      : []),
   ];
 }
 
 export function jobResult(job) {
   const { model, version, scores = [], gate, lost, evaluation_errors: errors = [] } = job.result;
   const unscored = ({ kind, dataset, error }) => {
-    const task = (job.request.train ?? job.request).evaluate?.find((one) => one.kind === kind && one.dataset === dataset);
+    const task = (job.request.train ?? job.request).evaluate?.find(
+      (one) => one.kind === kind && one.dataset === dataset,
+    );
     const href = link(["models", `${model}@${version}`, "evaluate"], { task: JSON.stringify(task) });
-    return problem({ message: `No score on ${dataset}. ${error.message}` }, h("a.button", { href }, "Correct the task"));
+    return problem(
+      { message: `No score on ${dataset}. ${error.message}` },
+      h("a.button", { href }, "Correct the task"),
+    );
   };
   const checks = [
     ["Result", ({ passed }) => (passed ? badge("passed", "good") : badge("failed", "bad"))],
@@ -41,7 +57,8 @@ export function jobResult(job) {
     notices("Read this before you use it", noticesOf(job.result)),
     notices("What callers have lost", lost?.map(({ message }) => message) ?? []),
     errors.map(unscored),
-    failedFirst.length > 0 && card(gate.compared_with ? `Gate, against ${gate.compared_with}` : "Gate", table(checks, failedFirst)),
+    failedFirst.length > 0 &&
+      card(gate.compared_with ? `Gate, against ${gate.compared_with}` : "Gate", table(checks, failedFirst)),
     scores.length > 0 && card("Scores", scoreList(scores)),
   ];
 }
@@ -74,7 +91,10 @@ function summary({ kind, request, result }) {
 
 function reading({ tally = {}, read_as: layout, layouts = layout ? [layout] : [] }) {
   const entries = [
-    ...layouts.map(({ file_count: files = 1, ...one }) => [`${format.plural(files, "file")} read as`, format.layout(one)]),
+    ...layouts.map(({ file_count: files = 1, ...one }) => [
+      `${format.plural(files, "file")} read as`,
+      format.layout(one),
+    ]),
     ...Object.entries(tally).map(([name, amount]) => amount > 0 && [format.title(name), format.count(amount)]),
   ];
   return entries.length > 0 && h("details", h("summary", "How the data was read"), facts(entries));

@@ -64,7 +64,10 @@ function outcome({ status, progress, result, error, request }) {
   if (status === "failed") return format.title(error.code);
   if (result?.version) {
     const amount = noticesOf(result).length + (result.evaluation_errors?.length ?? 0);
-    const flags = [result.gate?.passed === false && badge("failed its gate", "bad"), amount > 0 && badge(format.plural(amount, "notice"), "busy")];
+    const flags = [
+      result.gate?.passed === false && badge("failed its gate", "bad"),
+      amount > 0 && badge(format.plural(amount, "notice"), "busy"),
+    ];
     return [`Version ${result.version}`, flags.map((flag) => flag && [" ", flag])];
   }
   return request.settings && format.settings(request.settings);

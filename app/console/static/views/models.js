@@ -7,7 +7,10 @@ import { dropZone } from "../lib/upload.js";
 import { badge, card, chip, chips, heading, nextPage, table } from "../lib/widgets.js";
 
 const STEPS = [
-  ["Upload", "Text, a log of orders or clicks, or a table of documents. You see how it is read before anything is trained."],
+  [
+    "Upload",
+    "Text, a log of orders or clicks, or a table of documents. You see how it is read before anything is trained.",
+  ],
   ["Train", "The settings are chosen for your data. Watch the loss fall, and cancel whenever you like."],
   ["Explore", "Search, recommend or walk the map of neighbours. Score each version, and promote the best."],
 ];

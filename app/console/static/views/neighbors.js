@@ -14,7 +14,12 @@ const NEIGHBORS = 30;
 export async function neighborsTab(page, { ref, version, titles }) {
   const { key } = page.query;
   const addressOf = (other) => neighborsLink(page.name, other);
-  const box = keyField(titles, { name: "key", label: "Key", placeholder: "Search for a word, an item or a title", value: key });
+  const box = keyField(titles, {
+    name: "key",
+    label: "Key",
+    placeholder: "Search for a word, an item or a title",
+    value: key,
+  });
   const form = queryForm(page, "Search", box);
   if (!key) {
     return [
@@ -27,7 +32,10 @@ export async function neighborsTab(page, { ref, version, titles }) {
     ];
   }
   page.title = key;
-  return [form, results(await answer(page, ref, key, addressOf).catch((error) => queryProblem(error, titles, addressOf)))];
+  return [
+    form,
+    results(await answer(page, ref, key, addressOf).catch((error) => queryProblem(error, titles, addressOf))),
+  ];
 }
 
 async function answer(page, ref, key, addressOf) {

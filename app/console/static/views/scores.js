@@ -14,7 +14,13 @@ const BASELINES = {
   ...{ bm25: "Keyword search (BM25)", hybrid: "This version with BM25" },
 };
 const MEASURES = {
-  ...{ analogy: "accuracy", classification: "accuracy", tagging: "entity F1", retrieval: "nDCG", next_item: "hit rate" },
+  ...{
+    analogy: "accuracy",
+    classification: "accuracy",
+    tagging: "entity F1",
+    retrieval: "nDCG",
+    next_item: "hit rate",
+  },
   ...{ similarity: "Spearman's ρ", sentence_similarity: "Spearman's ρ", similarity_in_context: "Spearman's ρ" },
 };
 // Where a baseline has several figures, the first of these is the one that stands for its score.
@@ -27,13 +33,18 @@ export function taskName({ kind, dataset }, detail) {
 
 /** Newest first. */
 export function scoreList(scores) {
-  const isOutdated = (entry) => entry !== scores.findLast(({ kind, dataset }) => kind === entry.kind && dataset === entry.dataset);
-  return h("div.scores", scores.toReversed().map((entry) => scoreEntry(entry, isOutdated(entry))));
+  const isOutdated = (entry) =>
+    entry !== scores.findLast(({ kind, dataset }) => kind === entry.kind && dataset === entry.dataset);
+  return h(
+    "div.scores",
+    scores.toReversed().map((entry) => scoreEntry(entry, isOutdated(entry))),
+  );
 }
 
 /** [name, score] of each simpler method. */
 function baselinesOf({ baselines }) {
-  const figure = (value) => (typeof value === "object" ? MAIN_FIGURES.map((name) => value?.[name]).find(Number.isFinite) : value);
+  const figure = (value) =>
+    typeof value === "object" ? MAIN_FIGURES.map((name) => value?.[name]).find(Number.isFinite) : value;
   return Object.entries(baselines ?? {})
     .map(([name, value]) => [name, figure(value)])
     .filter(([, value]) => Number.isFinite(value));
@@ -54,7 +65,12 @@ function scoreEntry(entry, isOutdated) {
   const baselines = baselinesOf(entry);
   const most = baselines.length ? Math.max(score, ...baselines.map(([, value]) => value)) : 1;
   const bar = (style, label, value) =>
-    h(style, h("span", label), h("span.bar", { "--share": Math.max(0, value / most) || 0 }), h("span.number", format.score(value)));
+    h(
+      style,
+      h("span", label),
+      h("span.bar", { "--share": Math.max(0, value / most) || 0 }),
+      h("span.number", format.score(value)),
+    );
   const measure = MEASURES[kind] && (task.k ? `${MEASURES[kind]} at ${task.k}` : MEASURES[kind]);
   const asked = `On the ${format.count(covered)} of ${format.plural(questions, "question")} that it covers (${format.percent(coverage)}).`;
   return h(
@@ -65,21 +81,38 @@ function scoreEntry(entry, isOutdated) {
       bar("li.own", "This version", score),
       baselines.map(([name, value]) => bar("li", BASELINES[name] ?? format.title(name), value)),
     ),
-    h("p.hint", score === null ? "It covers too few questions: choose a test set whose keys the version has." : asked, isOutdated && " It was scored again later, on other contents or with other settings."),
+    h(
+      "p.hint",
+      score === null ? "It covers too few questions: choose a test set whose keys the version has." : asked,
+      isOutdated && " It was scored again later, on other contents or with other settings.",
+    ),
   );
 }
 
 export async function evaluateTab(page, { ref, version }) {
   page.curl.show({ label: "Read the scores", path: ["models", ref] });
-  const advice = "Score this version on a test set, to tell it from the next one. Upload a file, or type a few lines of your own.";
+  const advice =
+    "Score this version on a test set, to tell it from the next one. Upload a file, or type a few lines of your own.";
   const scores = version.scores.length
-    ? card("Scores", scoreList(version.scores), h("p.hint", "Higher is better. A baseline is a simpler method, asked the same questions."))
+    ? card(
+        "Scores",
+        scoreList(version.scores),
+        h("p.hint", "Higher is better. A baseline is a simpler method, asked the same questions."),
+      )
     : empty("No scores yet", advice);
   const kind = dataKind(version);
-  const blank = () => usualTask(kind, version.datasets.map(({ name }) => name));
+  const blank = () =>
+    usualTask(
+      kind,
+      version.datasets.map(({ name }) => name),
+    );
   function layout(editor, stored, footer) {
     const entry = (path) => taskFields(page, editor, stored, path);
-    return card("Score on a test set", editor.list("tasks", { entry, blank, least: 1, addition: "Add another test set" }), footer);
+    return card(
+      "Score on a test set",
+      editor.list("tasks", { entry, blank, least: 1, addition: "Add another test set" }),
+      footer,
+    );
   }
   const initial = () => ({ tasks: [page.query.task ? JSON.parse(page.query.task) : blank()] });
   const form = await jobForm(page, { kind: "evaluate", action: "Evaluate", fixed: { model: ref }, initial, layout });

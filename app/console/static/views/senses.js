@@ -16,11 +16,17 @@ export async function sensesTab(page, { model, ref, version, titles }) {
   const { key } = page.query;
   const path = ["models", ref, "senses"];
   const probe = await page.send({ path, query: { key: key || " " } }).catch((error) => ({ error }));
-  if (probe.error?.code === "no_senses") return h("div.columns", await absence(page, model), await sensesForm(page, version));
+  if (probe.error?.code === "no_senses")
+    return h("div.columns", await absence(page, model), await sensesForm(page, version));
   if (page.query.job) return h("div.narrow", await sensesForm(page, version));
 
   const addressOf = (other) => link(["models", page.name, "senses"], { key: other });
-  const box = keyField(titles, { name: "key", label: "Key", placeholder: "Search for a word with several meanings", value: key });
+  const box = keyField(titles, {
+    name: "key",
+    label: "Key",
+    placeholder: "Search for a word with several meanings",
+    value: key,
+  });
   const form = queryForm(page, "Search", box);
   if (!key) {
     return [
@@ -70,7 +76,11 @@ async function absence(page, { name }) {
   if (other) {
     const href = link(["models", other.id, "senses"], { key: page.query.key });
     const open = h("a.button.primary", { href }, `See the senses of version ${other.version}`);
-    return empty(`Version ${other.version} has senses, but this one has none`, "Look there, or find this version's own.", open);
+    return empty(
+      `Version ${other.version} has senses, but this one has none`,
+      "Look there, or find this version's own.",
+      open,
+    );
   }
   const advice =
     "A word such as “bank” has one vector for all its meanings. Finding senses tells them apart by their contexts, in a new version.";
@@ -80,7 +90,12 @@ async function absence(page, { name }) {
 function sensesForm(page, { id, reader }) {
   function layout(editor, stored, footer) {
     const usual = [
-      h("p.hint", reader ? "They are learnt from what it was trained on, unless you add datasets." : "Choose a text to learn them from."),
+      h(
+        "p.hint",
+        reader
+          ? "They are learnt from what it was trained on, unless you add datasets."
+          : "Choose a text to learn them from.",
+      ),
       editor.field("datasets"),
       row(editor.field("top", { hint: null }), editor.field("max_senses")),
       promotionFields(editor),

@@ -49,11 +49,13 @@ function versionTable(model, versions) {
   const scores = versions.flatMap((version) => version.scores.toReversed());
   const tests = [...Map.groupBy(scores, ({ fingerprint }) => fingerprint).values()].map(([newest]) => newest);
   const shown = tests.slice(0, SCORE_COLUMNS);
-  const hasTwin = (test) => shown.some((other) => other !== test && other.dataset === test.dataset && other.kind === test.kind);
+  const hasTwin = (test) =>
+    shown.some((other) => other !== test && other.dataset === test.dataset && other.kind === test.kind);
   const address = (version, tab, query) => link(["models", `${model.name}@${version}`, tab], query);
   const scoreCell = (test) => (row) => {
     const found = row.scores.find(({ fingerprint }) => fingerprint === test?.fingerprint);
-    if (found) return [h("strong", format.score(found.score_on_all)), h("small", `${format.percent(found.coverage)} covered`)];
+    if (found)
+      return [h("strong", format.score(found.score_on_all)), h("small", `${format.percent(found.coverage)} covered`)];
     if (test && hasTwin(test)) return format.score(null); // those bytes may be gone
     return h("a", { href: address(row.version, "evaluate", { task: test && JSON.stringify(test.task) }) }, "Evaluate");
   };
@@ -69,7 +71,11 @@ function versionTable(model, versions) {
       model.live && h("a.button.small", { href: address(row.version, "diff") }, "Compare"),
       promoteButton("button.small", model, row),
     );
-  const scoreColumn = (test) => [taskName(test, hasTwin(test) && format.plural(test.questions, "question")), scoreCell(test), "number"];
+  const scoreColumn = (test) => [
+    taskName(test, hasTwin(test) && format.plural(test.questions, "question")),
+    scoreCell(test),
+    "number",
+  ];
   const columns = [
     ["Version", name],
     ["Made by", (row) => [format.method(row), h("small", format.plural(row.dim, "dimension"))]],
