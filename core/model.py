@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import chain
+from itertools import pairwise
 from typing import Self, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from core.search.contexts import Contexts
 from core.search.embedding_texts import embed_texts
 from core.search.index import VectorIndex
 from core.search.interruption import stop_if_abandoned
+from core.search.key_space import KeySpace
 from core.search.lookup import SHOWN, Lookup, UnknownKey, no_direction
 from core.search.queries import (
     AnalogyOptions,
@@ -24,9 +25,15 @@ from core.search.queries import (
     NeighborsOptions,
     NeighborsQuery,
     RankingOptions,
+    RecommendOptions,
+    RecommendQuery,
+    SearchOptions,
+    SearchQuery,
     SimilarityQuery,
+    VocabularyQuery,
 )
 from core.search.rankers import AnalogyRanker, ContextRanker, NeighborRanker
+from core.search.recommending import Popular, RecommendRanker
 from core.search.results import (
     Cosine,
     Disambiguation,
@@ -40,8 +47,11 @@ from core.search.results import (
 )
 from core.search.scan import Hits, Mask, unit
 from core.search.spellings import Spellings
+from core.search.text_search import SearchRanker
 from core.search.texts import Pooler, Weighting, equal_weights, key_weights
+from core.search.vocabulary_pages import vocabulary_page
 from core.senses import choice
+from core.training.two_tower.bags import Bags
 
 Query = TypeVar("Query")
 Result = TypeVar("Result")
@@ -63,24 +73,40 @@ class Model:
         return cls(embedding, VectorIndex(embedding.vectors))
 
     @property
-    def attributes(self) -> Attributes:
-        """What `where` and `include` read. Only a published version has any; a batch keeps those that it began with."""
-        return Attributes(len(self.embedding))
+    def space(self) -> KeySpace:
+        """The keys and their attributes, as of now."""
+        return self._trained_space
 
     # Batches of queries, by key.
 
     def neighbors(self, queries: Iterable[NeighborsQuery], options: NeighborsOptions) -> Outcomes[Ranking]:
         """The keys with the greatest cosine to each query."""
         pooler = self.pooler(options.weighting)
-        yield from NeighborRanker(self.embedding, self.attributes, options, self.index, pooler).rank(queries)
+        yield from NeighborRanker(self.space, options, pooler).rank(queries)
 
     def analogies(self, queries: Iterable[AnalogyQuery], options: AnalogyOptions) -> Outcomes[Ranking]:
         """a is to b as c is to what?"""
-        yield from AnalogyRanker(self.embedding, self.attributes, options, self.index).rank(queries)
+        yield from AnalogyRanker(self.space, options).rank(queries)
 
     def contexts(self, queries: Iterable[ContextsQuery], options: RankingOptions) -> Outcomes[Ranking]:
         """The keys most likely to occur with each key or basket."""
-        yield from ContextRanker(self.embedding, self.attributes, options, self._contexts).rank(queries)
+        if self.embedding.recommender:
+            shared = {name: getattr(options, name) for name in RankingOptions.model_fields}
+            ranker = self.recommend_ranker(RecommendOptions.model_construct(**shared))
+            yield from ranker.rank_probes(ranker.probes_of(map(ranker.known_basket, queries)))
+        else:
+            yield from ContextRanker(self.space, options, self._contexts).rank(queries)
+
+    def recommend(self, queries: Iterable[RecommendQuery], options: RecommendOptions) -> Outcomes[Ranking]:
+        """What is likely to follow each history, or to complete each basket."""
+        yield from self.recommend_ranker(options).rank(queries)
+
+    def search(self, queries: Iterable[SearchQuery], options: SearchOptions) -> Outcomes[Ranking]:
+        """The keys that fit each text."""
+        yield from SearchRanker(self.space, options, self.pooler(options.weighting)).rank(queries)
+
+    def recommend_ranker(self, options: RecommendOptions) -> RecommendRanker:
+        return RecommendRanker(self.space, options, lambda: self._popular)
 
     def similarities(self, queries: Iterable[SimilarityQuery], weighting: Weighting = "mean") -> Outcomes[Cosine]:
         """The cosine of each query's two sides."""
@@ -131,10 +157,11 @@ class Model:
         return self._each(answer, sets)
 
     def _each(self, answer: Callable[[Query, Lookup], Result], queries: Iterable[Query]) -> Outcomes[Result]:
+        added = self.space.added
         for query in queries:
             stop_if_abandoned()
             try:
-                yield answer(query, Lookup(self.embedding))
+                yield answer(query, Lookup(self.embedding, added))
             except EmbedloomError as error:
                 yield error.with_traceback(None)
 
@@ -151,7 +178,18 @@ class Model:
 
     def contexts_of_rows(self, rows: Longs, k: int) -> Hits:
         """What `contexts` finds for each row's key."""
+        if self.embedding.recommender:
+            return self.recommend_of_rows(Bags.singles(rows), False, k)
         return self._contexts.top(self._contexts.inputs(rows), k, rows[:, None])
+
+    def recommend_of_rows(self, histories: Bags, ordered: bool, k: int, repeat: bool = False) -> Hits:
+        """What `recommend` finds for each history or, if they are not `ordered`, each basket."""
+        hits = Hits(np.full((histories.size, k), -1), np.full((histories.size, k), -np.inf, np.float32))
+        lists = (histories.rows[start:stop].tolist() for start, stop in pairwise(histories.offsets.tolist()))
+        rankings = self.recommend_ranker(RecommendOptions(k=k, repeat=repeat)).rank_rows(lists, ordered)
+        for found, rows, scores in zip(rankings, *hits, strict=True):
+            rows[: len(found.rows)], scores[: len(found.rows)] = found.rows, found.scores
+        return hits
 
     # Single questions.
 
@@ -178,20 +216,9 @@ class Model:
         vector = choice.sense_vector(self.embedding, row, sense)
         return Disambiguation(self.embedding.keys[row], sense, vector, probabilities)
 
-    def vocabulary(self, prefix: str, start: int, limit: int) -> VocabularyPage:
-        """The keys with a prefix, from the row `start` on."""
-        keys, counts = self.embedding.keys, self.embedding.counts
-        rows = np.arange(start, min(len(keys), start + limit + 1))
-        if prefix:
-            for spelling in chain([prefix], self.embedding.tokenizer.spellings(prefix)):
-                if len(rows := keys.starting_with(spelling)):
-                    break
-            rows = rows[rows >= start]
-        return VocabularyPage(
-            keys=[keys[row] for row in rows[:limit].tolist()],
-            counts=None if counts is None else counts[rows[:limit]].tolist(),
-            next=int(rows[limit]) if len(rows) > limit else None,
-        )
+    def vocabulary(self, query: VocabularyQuery, start: int, limit: int) -> VocabularyPage:
+        """The keys that match, from the row `start` on."""
+        return vocabulary_page(self.space, query, start, limit)
 
     def add_suggestions(self, error: UnknownKey) -> None:
         """Name the keys that are spelt most like the unknown one. It takes time in proportion to the vocabulary."""
@@ -211,6 +238,14 @@ class Model:
         return Pooler(self.embedding, lambda: weights, own)
 
     # Caches, each made at its first use.
+
+    @cached_property
+    def _trained_space(self) -> KeySpace:
+        return KeySpace(self.embedding, self.index, Attributes(len(self.embedding)))
+
+    @cached_property
+    def _popular(self) -> Popular:
+        return Popular.of(self.embedding)
 
     @cached_property
     def _contexts(self) -> Contexts:

@@ -1,6 +1,7 @@
 """Facts about a model's keys, such as category or stock. They belong to the model, and outlast its versions."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress, islice
 from typing import Any
 
@@ -11,6 +12,8 @@ from sqlalchemy import Connection, CursorResult, Text, cast, select, text
 from core.arrays import Ids, Longs
 from core.embedding import Embedding
 from core.search.attributes import Attributes, Page
+from core.search.index import VectorIndex
+from core.search.key_space import KeySpace
 from store import registry
 from store.tables import attributes
 
@@ -72,7 +75,8 @@ class VersionAttributes:
     value under the spelling that was changed last.
     """
 
-    def __init__(self, model: str, embedding: Embedding) -> None:
+    def __init__(self, model: str, embedding: Embedding, index: VectorIndex) -> None:
+        self.space = KeySpace(embedding, index, Attributes(len(embedding)))
         self.attributes = Attributes(len(embedding))
         self.revision = 0
         self._model, self._embedding = model, embedding
@@ -86,6 +90,7 @@ class VersionAttributes:
         rows, times = np.unique(np.concatenate(changed), return_counts=True)
         shared = [row for row in rows[times > (0 if self.revision else 1)].tolist() if row in self._respelt]
         self.attributes = updated.updated(self._of_all_spellings(connection, shared)) if shared else updated
+        self.space = replace(self.space, attributes=self.attributes)
         self.revision = revision
 
     def _changes(self, connection: Connection, changed: list[Ids]) -> Iterator[Page]:

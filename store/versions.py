@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core import checksums
 from core.errors import Unavailable
-from core.search.attributes import Attributes
+from core.search.key_space import KeySpace
 from core.version import MANIFEST, Manifest, Version, open_version, read_manifest, verify_version
 from store.attributes import VersionAttributes
 from store.registry import VersionRef
@@ -33,11 +33,11 @@ class Published(Version):
     @cached_property
     def attribute_copy(self) -> VersionAttributes:
         """Empty until it is refreshed."""
-        return VersionAttributes(self.model, self.embedding)
+        return VersionAttributes(self.model, self.embedding, self.index)
 
     @property
-    def attributes(self) -> Attributes:
-        return self.attribute_copy.attributes
+    def space(self) -> KeySpace:
+        return self.attribute_copy.space
 
 
 def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False) -> Published:

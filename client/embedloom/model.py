@@ -15,6 +15,7 @@ from embedloom.options import (
     Keys,
     NeighborsOptions,
     RankingOptions,
+    RecommendOptions,
     SimilaritySides,
     Terms,
     Weighting,
@@ -39,7 +40,7 @@ from embedloom.replies import (
     Version,
 )
 from embedloom.sources import Source
-from embedloom.wire import Floats, Json, as_keys, given
+from embedloom.wire import Floats, Json, as_keys, as_text, given
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -120,6 +121,32 @@ class ModelCalls:
         return Batch(Ranking, await self._ask_many("contexts", baskets, options))
 
     @call
+    async def recommend(
+        self, history: Keys | None = None, *, basket: Keys | None = None, **options: Unpack[RecommendOptions]
+    ) -> Ranking:
+        """What is likely to follow a history, oldest first, or to complete a basket. Unknown keys are passed over."""
+        return Ranking(await self._ask("recommend", options, history=history, basket=basket))
+
+    @call
+    async def recommend_batch(
+        self, batch: Iterable[Keys | Json], **options: Unpack[RecommendOptions]
+    ) -> Batch[Ranking]:
+        """Recommendations for each of many histories, or dicts such as `{"basket": […], "exclude": […]}`."""
+        histories = queries.spelt_out(batch, lambda keys: {"history": keys})
+        return Batch(Ranking, await self._ask_many("recommend", histories, options))
+
+    @call
+    async def search(self, text: str, **options: Unpack[NeighborsOptions]) -> Ranking:
+        """The keys that fit a text: documents, labels or items."""
+        return Ranking(await self._ask("search", options, text=text))
+
+    @call
+    async def search_batch(self, batch: Iterable[str | Json], **options: Unpack[NeighborsOptions]) -> Batch[Ranking]:
+        """The keys that fit each of many texts, or dicts such as `{"text": "…", "where": {…}}`."""
+        texts = queries.spelt_out(batch, lambda text: {"text": as_text(text)})
+        return Batch(Ranking, await self._ask_many("search", texts, options))
+
+    @call
     async def similarity(
         self,
         a: Keys | None = None,
@@ -164,11 +191,17 @@ class ModelCalls:
         return await queries.ask_vectors(self._connection, self.ref, "embed", "texts", texts, missing, options)
 
     @call
-    async def vocabulary(self, prefix: str | None = None, *, limit: int | None = None) -> Listing[KeyCount]:
-        """The keys with their counts, most frequent first."""
-        return await self._connection.get_all(
-            KeyCount, "models", self.ref, "vocabulary", query={"prefix": prefix}, limit=limit
-        )
+    async def vocabulary(
+        self,
+        prefix: str | None = None,
+        *,
+        contains: str | None = None,
+        include: str | Iterable[str] | None = None,
+        limit: int | None = None,
+    ) -> Listing[KeyCount]:
+        """The keys with their counts, most frequent first. `contains` finds them by any part of their titles."""
+        query = {"prefix": prefix, "contains": contains, "include": None if include is None else as_keys(include)}
+        return await self._connection.get_all(KeyCount, "models", self.ref, "vocabulary", query=query, limit=limit)
 
     @call
     async def senses(self, key: Key, *, k: int | None = None) -> list[Sense]:

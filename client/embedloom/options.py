@@ -29,6 +29,11 @@ class NeighborsOptions(RankingOptions, total=False):
     weighting: Weighting | None
 
 
+class RecommendOptions(RankingOptions, total=False):
+    exact: bool | None
+    repeat: bool | None
+
+
 class AnalogyOptions(RankingOptions, total=False):
     exact: bool | None
     method: Literal["add", "mul"] | None

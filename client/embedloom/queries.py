@@ -14,7 +14,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Missing = Literal["raise", "nan", "zero"]
 
-_KEY_LISTS = ("key", "keys", "positive", "negative", "among", "exclude", "include")
+_KEY_LISTS = ("key", "keys", "positive", "negative", "history", "basket", "among", "exclude", "include")
 _LONGEST_URL_QUERY = 500  # characters of JSON. Escaped, they are still within what any proxy lets through.
 _PART_SIZE = 10_000
 _RESULTS_PER_PART = 1_000_000

@@ -81,7 +81,7 @@ class Answer(Reply):
     composed: Sequence[str] = ()
     """Words that are not keys, whose vectors were built from subwords."""
     unknown: Sequence[str] = ()
-    """Tokens that have no vector, and were left out."""
+    """Tokens, or keys of a history, that have no vector and were left out."""
 
 
 class Ranking(Answer, Sequence[Hit]):
@@ -90,6 +90,8 @@ class Ranking(Answer, Sequence[Hit]):
     results: list[Hit]
     sense: int | None = None
     unknown_attributes: Sequence[str] = ()
+    fallback: Literal["popular"] | None = None
+    """Set if no key of a history or basket is known: the hits are then what has been popular lately."""
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -160,6 +162,7 @@ class Batch(Sequence[T], Generic[T]):
 class KeyCount(Reply):
     key: str
     count: int | None
+    attributes: dict[str, Any] | None = None
 
 
 class Sense(Reply):

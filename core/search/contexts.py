@@ -5,6 +5,7 @@ import numpy as np
 from core.arrays import Floats, Ids, Longs
 from core.embedding import Embedding
 from core.errors import Invalid
+from core.params import Word2VecParams
 from core.search.scan import Hits, Mask, joined, scan
 
 
@@ -29,7 +30,7 @@ class Contexts:
         self.size = len(embedding)
         self.levels = None if weights.tree is None else _levels(weights.tree)
         self.bias = weights.output_bias
-        if params.algorithm != "glove" and params.loss == "negative":
+        if isinstance(params, Word2VecParams) and params.loss == "negative":
             self.bias = (params.ns_exponent * np.log(np.maximum(counts, 1))).astype(np.float32)
 
     def inputs(self, rows: Longs) -> Floats:

@@ -3,6 +3,7 @@
 from core.arrays import Floats
 from core.embedding import Embedding
 from core.errors import Invalid, NotFound
+from core.search.added_keys import NO_ADDED_KEYS, AddedKeys
 from core.search.queries import as_tuple
 from core.search.results import Notes
 from core.search.texts import Pooled, Pooler
@@ -27,6 +28,10 @@ def no_direction(what: str) -> Invalid:
     return Invalid("zero_vector", f"{what} has a zero vector, which has no cosine with any other. Ask about another.")
 
 
+def no_keys() -> Invalid:
+    return Invalid("invalid_query", "The query is empty. Give at least one key.")
+
+
 def no_known_tokens(unknown: list[str]) -> Invalid:
     message = "The text has no token that this version knows, so it has no vector. Try other words."
     return Invalid("no_known_tokens", message, unknown=[token[:SHOWN] for token in unknown[:SHOWN]])
@@ -35,8 +40,8 @@ def no_known_tokens(unknown: list[str]) -> Invalid:
 class Lookup:
     """Finds the vectors of one query's words, and notes on the way what the answer should say of them."""
 
-    def __init__(self, embedding: Embedding) -> None:
-        self._embedding = embedding
+    def __init__(self, embedding: Embedding, added: AddedKeys = NO_ADDED_KEYS) -> None:
+        self._embedding, self._added = embedding, added
         self.rows: list[int] = []
         """The query's own keys, which are not to be among its results."""
         self.notes = Notes()
@@ -53,6 +58,9 @@ class Lookup:
         if (row := self._embedding.row(key)) is not None:
             self.rows.append(row)
             return row, self._embedding.vectors[row]
+        if (place := self._added.places.get(key)) is not None:
+            self.rows.append(row := len(self._embedding) + place)
+            return row, self._added.vectors[place]
         if (vector := self._embedding.compose(key)) is None:
             raise UnknownKey(key)
         self.notes.composed += (key,)

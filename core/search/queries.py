@@ -13,9 +13,11 @@ from core.search.attributes import Where
 from core.search.texts import Weighting
 
 MOST_TERMS = 1000
+MOST_EVENTS = 100_000
 
 Key = Annotated[str, Field(max_length=10_000)]
 KeyList = Annotated[tuple[Key, ...], Field(max_length=MOST_TERMS)]
+Events = Annotated[tuple[Key, ...], Field(max_length=MOST_EVENTS, fail_fast=True)]
 Text = Annotated[str, Field(max_length=1_000_000)]
 SenseId = Annotated[int, Field(ge=0, le=1000)]
 Weight = Annotated[float, Field(ge=-1e9, le=1e9)]
@@ -74,6 +76,17 @@ class RankingOptions(Schema):
         return True
 
 
+class IndexOptions(RankingOptions):
+    """The options of a ranking that the index serves."""
+
+    exact: bool = False
+    """Scan every key instead of using the index."""
+
+    @property
+    def scans(self) -> bool:
+        return self.exact
+
+
 class RankingQuery(Schema):
     """A question whose answer is a list of keys, best first. Its filters hold as well as its batch's."""
 
@@ -110,13 +123,8 @@ class NeighborsQuery(RankingQuery):
     text: Text | None = None
 
 
-class NeighborsOptions(RankingOptions, TextOptions):
-    exact: bool = False
-    """Scan every key instead of using the index."""
-
-    @property
-    def scans(self) -> bool:
-        return self.exact
+class NeighborsOptions(IndexOptions, TextOptions):
+    pass
 
 
 class AnalogyQuery(RankingQuery):
@@ -127,11 +135,9 @@ class AnalogyQuery(RankingQuery):
     c: Key = Field(examples=["woman"])
 
 
-class AnalogyOptions(RankingOptions):
+class AnalogyOptions(IndexOptions):
     method: Method = "add"
     """3CosAdd, or 3CosMul, which always scans every key."""
-    exact: bool = False
-    """Scan every key instead of using the index."""
 
     @property
     def scans(self) -> bool:
@@ -141,6 +147,28 @@ class AnalogyOptions(RankingOptions):
 class ContextsQuery(RankingQuery):
     key: Key | KeyList = Field(examples=["coffee"])
     """Several keys stand for a basket."""
+
+
+class RecommendQuery(RankingQuery):
+    """A history or a basket. With neither, or with no key that is known, the answer is what has been popular lately."""
+
+    history: Events = Field((), examples=[["22423", "22699"]])
+    """What someone has bought, seen or played, oldest first."""
+    basket: Events = ()
+    """Keys in no order, such as a cart's."""
+
+
+class RecommendOptions(IndexOptions):
+    repeat: bool = False
+    """Allow the query's own keys as results."""
+
+
+class SearchQuery(RankingQuery):
+    text: Text = Field(examples=["red wine"])
+
+
+class SearchOptions(IndexOptions, TextOptions):
+    pass
 
 
 class SimilarityQuery(Schema):
@@ -154,3 +182,11 @@ class SimilarityQuery(Schema):
     b_text: Text | None = None
     b_sense: SenseId | None = None
     b_context: Text | None = None
+
+
+class VocabularyQuery(Schema):
+    prefix: Key = Field("", examples=["k"])
+    contains: str = Field("", max_length=200)
+    """Words, or parts of words, in any case. Each must be in the key or in an attribute that `include` names."""
+    include: tuple[Key, ...] = Field((), max_length=100)
+    """Attributes to return with each key. Without any, `contains` looks in all that hold text."""

@@ -1,8 +1,8 @@
 """What a model answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,13 @@ class Notes:
     composed: tuple[str, ...] = ()
     """Words that are not keys, whose vectors were built from subwords."""
     unknown: tuple[str, ...] = ()
-    """Tokens of a text that have no vector, and were left out."""
+    """Tokens of a text, or keys of a history, that have no vector and were left out."""
     senses: tuple[tuple[str, int], ...] = ()
     """The query's field for a sense (`sense`, `a_sense` or `b_sense`), and the id of the one that was used."""
     unknown_attributes: tuple[str, ...] = ()
     """Names in the query's own `where` that no key has."""
+    fallback: Literal["popular"] | None = None
+    """What was ranked by, since nothing in the query is known."""
 
 
 class Ranking(NamedTuple):
@@ -31,6 +33,7 @@ class Ranking(NamedTuple):
     notes: Notes
     attributes: Iterator[dict[str, Any]] | None = None
     """With `include`, those of the attributes that each key has. They may be long, so they are read as needed."""
+    rows: Sequence[int] = ()
 
 
 class Cosine(NamedTuple):
@@ -77,5 +80,6 @@ class Disambiguation(NamedTuple):
 class VocabularyPage(NamedTuple):
     keys: list[str]
     counts: list[int] | None
+    attributes: Iterator[dict[str, Any]] | None
     next: int | None
     """The row that the next page starts from."""

@@ -49,6 +49,9 @@ async def tour(client, name, done):
     assert (await done(first.neighbors_batch(["t0w0"])))[0][0].key in topic
     assert (await done(first.contexts("t0w0")))[0].key in topic
     assert (await done(first.contexts_batch([["t0w0", "t0w1"]])))[0][0].key in topic
+    assert (await done(first.recommend(["t1w0", "t0w0", "t0w1"])))[0].key in topic
+    assert (await done(first.recommend_batch([{"basket": ["t0w0"]}])))[0][0].key in topic
+    assert (await done(first.search("t0w0")))[0].key == (await done(first.search_batch(["t0w0"])))[0][0].key == "t0w0"
     assert (await done(first.analogy("t1w0", "t1w1", "t0w0")))[0].key in topic
     assert (await done(first.analogy_batch([("t1w0", "t1w1", "t0w0")])))[0][0].key in topic
     assert (await done(first.similarity("t0w0", "t0w0"))).score == pytest.approx(1)

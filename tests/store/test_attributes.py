@@ -4,12 +4,14 @@ import random
 import numpy as np
 
 from core.embedding import Embedding
+from core.search.index import VectorIndex
 from core.text.reader import Reader
 from core.vocabulary import Keys
 from store import attributes, registry
 from tests.stored import add_version
 
 EMBEDDING = Embedding(Keys.of(["king", "queen"]), np.eye(2, dtype=np.float32), reader=Reader())
+INDEX = VectorIndex(EMBEDDING.vectors)
 
 
 def merge(store, changes):
@@ -25,7 +27,7 @@ def refreshed(store, copy):
 
 def test_spellings_of_one_key_add_up_however_they_are_loaded(store):
     add_version(store)
-    chance, latest_last, following = random.Random(0), {}, attributes.VersionAttributes("trees", EMBEDDING)
+    chance, latest_last, following = random.Random(0), {}, attributes.VersionAttributes("trees", EMBEDDING, INDEX)
     for step in range(60):
         key = chance.choice(["king", "King", "KING", "Queen", "jack"])
         change = {chance.choice("xyz"): step} if chance.random() < 0.8 else None
@@ -38,7 +40,7 @@ def test_spellings_of_one_key_add_up_however_they_are_loaded(store):
         ]
         if chance.random() < 0.6:
             assert refreshed(store, following) == expected
-            assert refreshed(store, attributes.VersionAttributes("trees", EMBEDDING)) == expected
+            assert refreshed(store, attributes.VersionAttributes("trees", EMBEDDING, INDEX)) == expected
 
 
 def test_any_key_and_value_comes_back_as_it_was_set(store, monkeypatch):

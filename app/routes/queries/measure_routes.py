@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from app.routes.dependencies import RefPath
-from app.routes.queries import rendering, replies
+from app.routes.queries import rendering, replies, text_vectors
 from app.routes.queries.rendering import checked
 from app.routes.queries.replies import Batch
 from app.routes.queries.requests import (
@@ -73,15 +73,19 @@ async def odd_one_out(request: Request, ref: RefPath, call: Annotated[OddOneOutC
 
 @router.get("/vocabulary", response_model=replies.VocabularyPage)
 async def vocabulary(request: Request, ref: RefPath, call: Annotated[VocabularyCall, Query()]) -> Response:
-    """The keys, most frequent first."""
-    version = await version_of(request, ref)
+    """The keys, most frequent first. `contains` finds them by any part of their titles."""
+    reads_attributes = bool(call.contains or call.include)
+    version = await version_of(request, ref, attributes=reads_attributes)
 
-    def answer() -> Fields:
-        page = version.vocabulary(call.prefix, call.cursor or 0, call.limit)
+    def answer() -> Listing:
+        page = version.vocabulary(call, call.cursor or 0, call.limit)
         data = [{"key": key, "count": count} for key, count in zip_longest(page.keys, page.counts or ())]
-        return {"data": data, "next": None if page.next is None else str(page.next)}
+        entries = data if page.attributes is None else map(rendering.with_attributes, data, page.attributes)
+        return Listing({}, "data", entries, {"next": None if page.next is None else str(page.next)})
 
-    return await reply(request, version, answer, quick=not call.prefix and call.limit <= _QUICK_PAGE)
+    return await reply(
+        request, version, answer, quick=not (call.prefix or reads_attributes) and call.limit <= _QUICK_PAGE
+    )
 
 
 @router.post("/similarity", response_model=Batch[replies.Similarity])
@@ -100,17 +104,14 @@ async def vectors_batch(request: Request, ref: RefPath, body: VectorsBatch) -> R
     return await reply(request, version, lambda: rendering.batch(version, found, render))
 
 
-@router.post("/embed", response_model=Batch[replies.TextVector])
+@router.post("/embed", response_model=Batch[replies.TextVector], responses=text_vectors.RAW_RESPONSE)
 async def embed_batch(request: Request, ref: RefPath, body: EmbedBatch) -> Response:
-    """The vector of each text. A text with no known token gets an error in its place."""
-    version = await version_of(request, ref, len(body.texts))
+    """The vector of each text. A text with no known token gets an error in its place.
 
-    def answer() -> Listing:
-        pooler = version.pooler(body.weighting, body.weights, body.default_weight)
-        found = version.embed(body.texts, pooler, body.normalize)
-        return rendering.batch(version, found, partial(rendering.text_vector, body.encoding_format))
-
-    return await reply(request, version, answer)
+    With `Accept: application/octet-stream` the reply is the bare matrix of little-endian float32, and such a text's
+    row is zeros.
+    """
+    return await text_vectors.reply_to_texts(request, await version_of(request, ref, len(body.texts)), body)
 
 
 @router.post("/odd-one-out", response_model=Batch[replies.OddOneOut])

@@ -1,4 +1,4 @@
-"""/neighbors, /analogy and /contexts, singly and in batches."""
+"""/neighbors, /analogy, /contexts, /recommend and /search, singly and in batches."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -19,6 +19,10 @@ from app.routes.queries.requests import (
     NeighborsBatch,
     NeighborsCall,
     RankingCall,
+    RecommendBatch,
+    RecommendCall,
+    SearchBatch,
+    SearchCall,
     few,
 )
 from app.routes.queries.route import query_router, version_of
@@ -59,6 +63,18 @@ async def contexts(request: Request, ref: RefPath, call: Annotated[ContextsCall,
     return await _single(request, ref, Model.contexts, call)
 
 
+@router.get("/recommend", response_model=RankingReply)
+async def recommend(request: Request, ref: RefPath, call: Annotated[RecommendCall, Query()]) -> Response:
+    """What is likely to follow a history, or to complete a basket. Unknown keys are passed over."""
+    return await _single(request, ref, Model.recommend, call)
+
+
+@router.get("/search", response_model=RankingReply)
+async def search(request: Request, ref: RefPath, call: Annotated[SearchCall, Query()]) -> Response:
+    """The keys that fit a text: documents, labels or items."""
+    return await _single(request, ref, Model.search, call)
+
+
 @router.post("/neighbors", response_model=RankingBatch)
 async def neighbors_batch(request: Request, ref: RefPath, body: NeighborsBatch) -> Response:
     """Neighbours for each query. A query that fails gets an error in its place."""
@@ -75,6 +91,18 @@ async def analogy_batch(request: Request, ref: RefPath, body: AnalogyBatch) -> R
 async def contexts_batch(request: Request, ref: RefPath, body: ContextsBatch) -> Response:
     """Contexts for each key or basket. A query that fails gets an error in its place."""
     return await _batch(request, ref, Model.contexts, body.queries, body)
+
+
+@router.post("/recommend", response_model=RankingBatch)
+async def recommend_batch(request: Request, ref: RefPath, body: RecommendBatch) -> Response:
+    """Recommendations for each history or basket. A query that fails gets an error in its place."""
+    return await _batch(request, ref, Model.recommend, body.queries, body)
+
+
+@router.post("/search", response_model=RankingBatch)
+async def search_batch(request: Request, ref: RefPath, body: SearchBatch) -> Response:
+    """The keys that fit each text. A text that has no vector gets an error in its place."""
+    return await _batch(request, ref, Model.search, body.queries, body)
 
 
 async def _single(request: Request, ref: str, rank: Rank, call: RankingCall) -> Response:
@@ -107,8 +135,9 @@ def _is_quick(version: Published, call: RankingCall) -> bool:
         return False
     if call.filtered and (call.where or not few(call.exclude + (call.among or ()))):
         return False
-    indexed = not call.scans and not call.filtered and version.index.serves(_QUICK_K, len(version.embedding))
-    return indexed or version.embedding.vectors.size <= _QUICK_SCAN
+    space = version.space
+    indexed = not call.scans and not call.filtered and space.index.serves(_QUICK_K, space.trained)
+    return (len(space.added) if indexed else len(space)) * space.embedding.dim <= _QUICK_SCAN
 
 
 @cache
@@ -120,7 +149,7 @@ def _options_of(call: type[RankingCall]) -> Callable[[RankingCall], tuple[Any, .
 
 def _unknown_attributes(version: Published, options: RankingOptions) -> Fields:
     names = [*(options.where or ()), *options.include]
-    unknown = names and unknown_attributes(version.attributes, names)
+    unknown = names and unknown_attributes(version.space.attributes, names)
     return {"unknown_attributes": unknown} if unknown else {}
 
 

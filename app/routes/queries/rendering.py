@@ -47,6 +47,8 @@ def notes(noted: Notes) -> Fields:
         fields["unknown"] = noted.unknown
     if noted.unknown_attributes:
         fields["unknown_attributes"] = noted.unknown_attributes
+    if noted.fallback:
+        fields["fallback"] = noted.fallback
     return fields
 
 
@@ -57,8 +59,11 @@ def scored(found: Ranking) -> list[Fields]:
 def ranking(found: Ranking) -> Fields | Listing:
     if found.attributes is None:
         return notes(found.notes) | {"results": scored(found)}
-    results = (hit | {"attributes": values} for hit, values in zip(scored(found), found.attributes, strict=True))
-    return Listing(notes(found.notes), "results", results)
+    return Listing(notes(found.notes), "results", map(with_attributes, scored(found), found.attributes))
+
+
+def with_attributes(entry: Fields, values: Fields) -> Fields:
+    return entry | {"attributes": values}
 
 
 def odd_one_out(found: Ranking) -> Fields:

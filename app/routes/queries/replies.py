@@ -1,6 +1,6 @@
 """The shapes of the replies, for the OpenAPI document. `rendering` builds them as plain dicts, which is much faster."""
 
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -27,7 +27,7 @@ class Notes(Schema):
     composed: tuple[str, ...] = ()
     """Words that are not keys, whose vectors were built from subwords."""
     unknown: tuple[str, ...] = ()
-    """Tokens of a text that have no vector, and were left out."""
+    """Tokens of a text, or keys of a history, that have no vector and were left out."""
 
 
 class FilterNotes(Schema):
@@ -50,6 +50,8 @@ class Ranking(Notes, FilterNotes):
     """Best first."""
     sense: int | None = None
     """The sense of `key` that was used."""
+    fallback: Literal["popular"] | None = None
+    """Of /recommend, when no key of the query is known: the results are what has been popular lately."""
 
 
 class RankingReply(Ranking, FromVersion):
@@ -103,6 +105,8 @@ class Counted(Schema):
     key: str = Field(examples=["king"])
     count: int | None = Field(examples=[7456])
     """Null in an imported version that has no counts."""
+    attributes: dict[str, Value] = Field({})
+    """With `include`, those of its attributes that the key has."""
 
 
 class VocabularyPage(FromVersion):

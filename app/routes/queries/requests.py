@@ -19,9 +19,14 @@ from core.search.queries import (
     NeighborsQuery,
     RankingOptions,
     RankingQuery,
+    RecommendOptions,
+    RecommendQuery,
+    SearchOptions,
+    SearchQuery,
     SimilarityQuery,
     Text,
     TextOptions,
+    VocabularyQuery,
     Weight,
     as_tuple,
     parse_vector,
@@ -32,6 +37,7 @@ VectorEncoding = Literal["float", "base64"]
 
 _MOST_WEIGHTS = 500_000
 _FEW_KEYS = 16
+_FEW_EVENTS = 64
 _FEW_CHARACTERS = 256
 
 
@@ -106,6 +112,30 @@ class ContextsBatch(RankingOptions):
     queries: list[ContextsQuery]
 
 
+class RecommendCall(RankingCall, RecommendOptions, RecommendQuery):
+    @property
+    def is_short(self) -> bool:
+        return len(self.history) + len(self.basket) <= _FEW_EVENTS
+
+
+class RecommendBatch(RecommendOptions):
+    model_config = example(queries=[{"history": ["22423", "22699"]}, {"basket": ["85123A"]}], k=5)
+
+    queries: list[RecommendQuery]
+
+
+class SearchCall(RankingCall, SearchOptions, SearchQuery):
+    @property
+    def is_short(self) -> bool:
+        return short([self.text], self.weighting)
+
+
+class SearchBatch(SearchOptions):
+    model_config = example(queries=[{"text": "red wine"}], k=5)
+
+    queries: list[SearchQuery]
+
+
 class SimilarityCall(TextOptions, SimilarityQuery):
     @property
     def is_short(self) -> bool:
@@ -171,7 +201,6 @@ class OddOneOutBatch(Schema):
     queries: list[OddOneOutQuery]
 
 
-class VocabularyCall(Schema):
-    prefix: Key = Field("", examples=["k"])
+class VocabularyCall(VocabularyQuery):
     limit: Limit = 100
     cursor: NumberCursor = None
