@@ -39,8 +39,8 @@ class Popular(NamedTuple):
     @classmethod
     def of(cls, embedding: Embedding) -> Self:
         """Without times, all events are recent. Without counts, the order is that of the imported file."""
-        recent = embedding.recommender.popularity.recent if embedding.recommender else embedding.counts
-        weights = np.zeros(len(embedding)) if recent is None else recent
+        recent = embedding.recommender.popularity.recent if embedding.recommender else embedding.recent
+        weights = next(some for some in (recent, embedding.counts, np.zeros(len(embedding))) if some is not None)
         rows = np.argsort(-weights, kind="stable")
         return cls(rows, (weights[rows] / (weights.sum() or 1)).astype(np.float32))
 

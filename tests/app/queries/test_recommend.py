@@ -44,8 +44,7 @@ def test_with_no_known_key_the_answer_is_what_is_popular_lately(shop):
     for history in ["gone"], []:
         found = shop.recommend(history, k=3, min_score=0.9)
         assert (found.fallback, len(found)) == ("popular", 3)
-    if shop.name.endswith("two-tower"):
-        assert found[0].key == "tea-new"
+    assert found[0].key == "tea-new"
     assert keys(shop.recommend([], k=2, exclude=found[0].key)) == keys(found)[1:]
     (own,) = shop.recommend_batch([{"exclude": [found[1].key]}], k=2)
     assert keys(own) == keys(found)[::2]
