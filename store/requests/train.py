@@ -35,7 +35,7 @@ class TrainRequest(VersionRequest):
     """A version whose word or token vectors training starts from. It may be an import."""
     align: bool | Ref = True
     """Rotate the new version onto the live one, or onto this version of any model."""
-    hold_out: bool = False
+    hold_out: bool = True
     """Score a model of a log on its latest events before it learns from them. Word2vec and GloVe then train twice."""
     shards: int = Field(1, ge=1, le=1024)
     """Train across this many Dask workers."""

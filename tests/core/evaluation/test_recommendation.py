@@ -59,7 +59,7 @@ def test_sessions_of_one_group_are_one_customer():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_figures_are_those_of_what_the_model_serves(seed):
     random = np.random.default_rng(seed)
-    items = [chr(0x100 + n) for n in range(30)]
+    items = [f"i{n}" for n in range(30)]
     lines = [zip(random.choice(items, 8), np.sort(random.integers(100, size=8)), strict=True) for _ in range(60)]
     corpus = timed([" ".join(f"{item}:{time}" for item, time in line) for line in lines])
     known = corpus.vocabulary.take(np.arange(25))  # so that a token's id is its row

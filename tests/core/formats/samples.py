@@ -64,6 +64,9 @@ def complete_embedding():
             followers=np.array([0], np.int32),
             counts=np.array([2], np.int32),
             function_words=np.array([0]),
+            sides=np.zeros((1, 2, 2), np.int32),
+            definitions=np.array([[0, 0, 1]]),
+            topics=floats(1, 2),
         ),
         recent=floats(3),
     )

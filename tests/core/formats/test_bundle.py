@@ -66,14 +66,23 @@ def test_a_recommender_travels_with_its_catalog_and_one_copy_of_its_vectors(read
 @pytest.mark.parametrize("sample", [complete_embedding, complete_recommender])
 def test_any_array_of_another_type_or_shape_or_with_bad_values_is_refused(read, export, sample):
     members = members_of(export("bundle", sample()))
-    of_any_length = ("by_hash.npy", "nearness.npy", "position_weights.npy", "function_words.npy", "reserved.npy")
+    of_any_length = (
+        "by_hash.npy",
+        "nearness.npy",
+        "position_weights.npy",
+        "reserved.npy",
+        "function_words.npy",
+        "definitions.npy",
+    )
     for name in [name for name in members if name.endswith(".npy") and not name.endswith(of_any_length)]:
         array = np.load(io.BytesIO(members[name]))
         spoilt = np.full_like(array, {"f": np.nan, "i": -1, "u": 255}[array.dtype.kind])
         longer = [] if name.endswith("text.npy") else [np.concatenate([array, array[-1:]])]
-        for wrong in [array.astype(np.float16), array[None], array[:-1], array.astype(object), spoilt, *longer]:
+        others = [array[:-1], spoilt, *longer] if array.size else []
+        for wrong in [array.astype(np.float16), array[None], array.astype(object), *others]:
             with pytest.raises(Invalid, match="damaged"):
                 read("bundle", bundle_of(members | {name: wrong}))
+                pytest.fail(f"{name} was accepted as {wrong!r}")
 
 
 @pytest.mark.parametrize(
