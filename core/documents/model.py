@@ -48,11 +48,15 @@ class TextModel:
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Vectors of length 1. Only a text without a word has none."""
         words = self.lexicon.numbering.read(texts)
+        return Encoded(unit(self.compose(texts, words)), words.lengths)
+
+    def compose(self, texts: Sequence[str], words: Bags) -> Floats:
+        """The vectors before they are scaled, given the lexicon's numbers for the texts."""
         vectors = self.sums(self.shares(words))
         if pretrained := self.pretrained:
             directions = unit(pretrained.tokens(texts).sums(pretrained.rows))
             vectors += (directions * (words.lengths > 0)[:, None]) @ pretrained.projection
-        return Encoded(unit(vectors), words.lengths)
+        return vectors
 
     def shares(self, words: Bags) -> Bags:
         """From the lexicon's numbers for some texts, the distinct terms, pairs and unlisted stems of each."""

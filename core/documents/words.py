@@ -22,6 +22,12 @@ _NUMBER = re.compile(r"[\d.]+")
 _HAN = re.compile("[\u3400-\u9fff]{2,}")
 
 
+def document_text(cells: Iterable[object]) -> str:
+    """A document's feature cells, in the order of their columns, as the one text that gives its vector."""
+    values = (value for cell in cells for value in (cell if isinstance(cell, list | tuple) else [cell]))
+    return "\n".join([str(value) for value in values if value is not None])
+
+
 def words_of(token: str) -> list[str]:
     """A token of the `words` tokenizer, as all that someone might search for it by."""
     if _HAN.fullmatch(token):  # a query may be segmented otherwise than a document
