@@ -1,4 +1,4 @@
-"""Learning from pairs of a text and its key. A key's vector is that of its own text, if it has one, plus its own row."""
+"""Learning from pairs of a text and its key. A key's vector is that of its document, if any, plus a row of its own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -150,9 +150,10 @@ class _Table:
         # With documents, n-grams would multiply the time for little gain.
         self._ngrams = _shared_ngrams(model, none=bool(pairs.documents.written))
         self._tokens_from = len(model.rows) + self._ngrams.shape[1]
-        self._keys_from = self._tokens_from + (len(model.pretrained.rows) if model.pretrained else 0)
-        self._texts = self._bags(pairs.texts)
-        documents = self._bags(pairs.documents).matrix(self._keys_from)
+        texts, documents_bags = self._bags(pairs.texts), self._bags(pairs.documents)
+        self._tokens = _keep_used(self._tokens_from, texts, documents_bags)
+        self._texts, self._keys_from = texts, self._tokens_from + len(self._tokens)
+        documents = documents_bags.matrix(self._keys_from)
         documents.resize(pairs.keys, self._keys_from)
         own = eye_array(pairs.keys, dtype=np.float32, format="csc")[:, self.clicked].tocsr()
         self._keys = Bags.of_matrix(hstack([documents, own], format="csr"))
@@ -179,8 +180,8 @@ class _Table:
         descent = Descent(params.learning_rate, params.temperature, 0.0, threads=params.threads, seed=params.seed)
         towers = Towers(examples, self._keys_from + len(self.clicked), params.dim, np.ones(1, np.float32), descent)
         towers.table[: len(model.rows)] = model.rows
-        if model.pretrained:
-            towers.table[self._tokens_from : self._keys_from] = model.pretrained.rows @ model.pretrained.projection
+        if pretrained := model.pretrained:
+            towers.table[self._tokens_from : self._keys_from] = pretrained.rows[self._tokens] @ pretrained.projection
         towers.state["squares"][:] = _SQUARES
         towers.state["squares"][self._tokens_from if adapt_terms else 0 : self._keys_from] = _FROZEN
         # A key with no text starts at the mean of the texts that led to it.
@@ -203,6 +204,15 @@ class _Table:
         size, table = len(self._model.rows), table[:, : self._params.dim]
         rows = table[:size] + self._ngrams @ table[size : self._tokens_from]
         return replace(self._model, rows=rows), table[self._keys_from :].copy()
+
+
+def _keep_used(first: int, *bags: Bags) -> Longs:
+    """Renumber, in place, the rows from `first` on that some bag uses. Returns their old numbers, less `first`."""
+    used = np.unique(np.concatenate([np.unique(some.rows[some.rows >= first]) for some in bags]))
+    for some in bags:
+        later = some.rows >= first
+        some.rows[later] = first + used.searchsorted(some.rows[later])
+    return used.astype(np.int64) - first
 
 
 def _shared_ngrams(model: TextModel, none: bool) -> csr_array:

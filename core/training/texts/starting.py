@@ -1,4 +1,4 @@
-"""Starting from a pretrained model. Its vectors stay as they are, in dimensions of their own beside the trained ones."""
+"""Starting from a pretrained model. Its vectors stay as they are, in dimensions of their own."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ USUAL_SHARE = 0.4
 
 
 def pretrained_part(start: Embedding, counted: Counted, sample: Sequence[str], width: int, dim: int) -> Pretrained:
-    """`start` as a part that fills the last `width` of `dim` dimensions. If it has more, it keeps the `sample`'s main."""
+    """`start` as a part that fills the last `width` of `dim` dimensions. If it has more, PCA on `sample` cuts it."""
     html = counted.lexicon.markup == "html"
     projection = np.eye(start.dim, dtype=np.float32)
     if start.pieces:
@@ -45,9 +45,9 @@ def _word_rows(start: Embedding, counted: Counted) -> tuple[Keys, Floats]:
     lexicon = counted.lexicon
     vectors: dict[str, Floats] = {}
     for row, key in enumerate(start.keys):
-        if (word := normalize_2(key, fold=True)) and word not in vectors:
-            if len(vectors) < _MOST_WORDS or word in lexicon.words:
-                vectors[word] = start.vectors[row]
+        word = normalize_2(key, fold=True)
+        if word and word not in vectors and (len(vectors) < _MOST_WORDS or word in lexicon.words):
+            vectors[word] = start.vectors[row]
     for word in lexicon.words if start.subwords else ():
         if word not in vectors and len(vectors) < 3 * _MOST_WORDS and (composed := start.compose(word)) is not None:
             vectors[word] = composed
