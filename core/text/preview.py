@@ -20,6 +20,7 @@ from core.tables.opening import is_table, open_table
 from core.text.account import Account
 from core.text.blocks import Block, TextBlock, are_all_tables, read_blocks, token_too_long
 from core.text.files import corpus_files
+from core.text.pairs import read_pairs
 from core.text.reader import Reader
 from core.text.sequences import Log
 from core.text.tokenizer import tokenizer_for
@@ -32,6 +33,7 @@ _SAMPLE_TOKENS = 1 << 16
 _SAMPLE_FILES = 20
 _LINES = 20
 _TOKENS_OF_A_LINE = 200
+_CHARACTERS_OF_A_TEXT = 1000
 _KEYS = 30
 _COLUMNS = 1000
 # A first look at a file is how one finds these out, so they are answers and not errors.
@@ -41,6 +43,11 @@ _HINTS = {"column_needed", "sheet_needed", "not_prose", "ambiguous_header", "amb
 class KeyCount(BaseModel):
     key: str
     count: int
+
+
+class Pair(BaseModel):
+    text: str
+    key: str
 
 
 class Preview(BaseModel):
@@ -54,6 +61,8 @@ class Preview(BaseModel):
     """What was sniffed or is suggested, as fields that a reader may set."""
     lines: list[list[str]] = []
     """The first lines as tokens, before any phrases are joined. Long lines are cut short."""
+    pairs: list[Pair] | None = None
+    """With reader.pairs, the first ones. `lines` has their texts' tokens."""
     frequent: list[KeyCount] = []
     """The most frequent keys of the head."""
     tokens: int = 0
@@ -70,8 +79,12 @@ def preview(source: Source, reader: Reader, limits: Limits) -> Preview:
     with _as_hint(found), corpus_files([source], reader, limits, head=True) as files:
         if files and isinstance(files[0], Member):
             found.files = [file.name.removeprefix(f"{source.name}/")[-200:] for file in files[:_SAMPLE_FILES]]
-        if files and (are_all_tables(files, reader) or (reader.table is None and is_table(files[0].name))):
+        is_named_a_table = reader.table is None and files and is_table(files[0].name)
+        if files and (reader.pairs or are_all_tables(files, reader) or is_named_a_table):
             _describe_table(files[0], reader, limits, found)
+        if reader.pairs:
+            _describe_pairs(files[:1], reader, limits, found)
+            return found
         if reader.events:
             lines = _sequences(files[:1], reader, limits, account, found)
         else:
@@ -107,6 +120,16 @@ def _describe_table(file: Source, reader: Reader, limits: Limits, found: Preview
         found.dialect |= {"separator": layout.delimiter or None, "quoted": bool(layout.quote)}
     if layout.header is not None:
         found.dialect["header_row"] = layout.header or None
+
+
+def _describe_pairs(files: Sequence[Source], reader: Reader, limits: Limits, found: Preview) -> None:
+    log, tokenizer = read_pairs(files, reader, limits, account := Account(), head=True), tokenizer_for(reader)
+    first = zip(log.text_of[:_LINES].tolist(), log.key_of[:_LINES].tolist(), strict=True)
+    found.pairs = [Pair(text=log.texts[text][:_CHARACTERS_OF_A_TEXT], key=log.keys[key]) for text, key in first]
+    found.lines = [tokenizer.tokens(pair.text)[:_TOKENS_OF_A_LINE] for pair in found.pairs]
+    counts = Counter(log.key_of.tolist())
+    found.frequent = [KeyCount(key=log.keys[key], count=count) for key, count in counts.most_common(_KEYS)]
+    found.tokens, found.notices = sum(map(len, found.lines)), account.notices
 
 
 def _lines(files: Sequence[Source], reader: Reader, limits: Limits, account: Account) -> list[list[str]]:

@@ -69,6 +69,13 @@ class Events(Schema):
         return self
 
 
+class PairColumns(Schema):
+    text: Column
+    """The column of texts: queries, questions or messages."""
+    key: Column
+    """The column of what each led to: a clicked id, or a label. A list gives a pair for each entry."""
+
+
 class PhraseSettings(Schema):
     passes: int = Field(1, ge=1, le=4)
     """Each pass joins pairs of keys, so two passes find phrases of up to four words."""
@@ -91,10 +98,14 @@ class Reader(Layout):
     """Join collocations into keys such as `new_york`."""
     events: Events | None = None
     """Read a table of events as sequences of items."""
+    pairs: PairColumns | None = None
+    """Read a table of texts, and the key that each led to."""
 
     @property
     def columns(self) -> list[Column]:
         """All that it names."""
+        if self.pairs:
+            return [self.pairs.text, self.pairs.key]
         return self.events.columns if self.events else [] if self.column is None else [self.column]
 
     @property
@@ -105,8 +116,12 @@ class Reader(Layout):
     def _consistent(self) -> Self:
         if self.events and self.column is not None:
             raise ValueError("give either column or events: the column of items is events.item")
+        if self.pairs and (self.events or self.phrases or self.column is not None):
+            raise ValueError("pairs cannot be combined with column, events or phrases")
+        if self.pairs and self.pairs.text == self.pairs.key:
+            raise ValueError("pairs.text and pairs.key must be different columns")
         if self.table == "text" and self.columns:
-            raise ValueError("plain text has no columns: leave out either `table`, or `column` and `events`")
+            raise ValueError("plain text has no columns: leave out either `table`, or `column`, `events` and `pairs`")
         if self.events and self.events.weight is not None and self.phrases:
             raise ValueError("give either phrases or events.weight: a phrase of two events has no one weight")
         return self

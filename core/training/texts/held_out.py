@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Doubles, Floats
+from core.arrays import Floats, Longs
 from core.search.scan import unit
 from core.training.two_tower.bags import Integers
 
@@ -34,11 +34,11 @@ def cut_spans(documents: list[str], most: int, random: np.random.Generator) -> S
     return cut
 
 
-def reciprocal_ranks(queries: Floats, candidates: Floats, answers: Integers) -> Doubles:
-    """For each query, 1 / the rank of its answer among the candidates, by cosine. A tie counts against it."""
-    directions, found = unit(candidates), [np.zeros(0)]
+def ranks_of(queries: Floats, candidates: Floats, answers: Integers) -> Longs:
+    """For each query, the rank of its answer, from 1, among the candidates, by cosine. A tie counts against it."""
+    directions, found = unit(candidates), [np.zeros(0, np.int64)]
     for start in range(0, len(queries), _QUESTIONS_AT_ONCE):
         some = slice(start, start + _QUESTIONS_AT_ONCE)
         scores = queries[some] @ directions.T
-        found.append(1 / (scores >= np.take_along_axis(scores, answers[some, None], axis=1)).sum(axis=1))
+        found.append((scores >= np.take_along_axis(scores, answers[some, None], axis=1)).sum(axis=1))
     return np.concatenate(found)

@@ -16,7 +16,7 @@ from core.params import TwoTowerParams
 from core.progress import Tick
 from core.search.scan import inverse_lengths, unit
 from core.training.texts.counting import Counted, Texts
-from core.training.texts.held_out import reciprocal_ranks
+from core.training.texts.held_out import ranks_of
 from core.training.texts.pair_examples import PairExamples
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.towers import Descent, Towers
@@ -29,22 +29,29 @@ _PAIR_NUMBERS = 1 << 25  # that the rows of pairs of terms may take
 _COUNTED_TEXTS = 100_000
 _MOST_TERMS = 200  # of a document, while training
 _FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT, _MOST_RIVALS = 200, 2000, 10_000
-_PATIENCE = 2  # epochs
+_CHANCE = 1.5  # standard errors
 _FROZEN = 1e30  # Adagrad's sum of squares for a row that must not move
-_SQUARES = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Keys are numbered so that those with a document come first."""
+    """What is learnt from."""
 
     texts: Texts
     """Distinct."""
     documents: Texts
+    """One for each key, or none."""
     keys: int
     text_of: Ids
     key_of: Ids
     """For each pair."""
+
+
+class HeldOutRanks(NamedTuple):
+    """Where each held-out pair's key ranks for its text, before and after training on the other pairs."""
+
+    before: Longs
+    after: Longs
 
 
 class Learnt(NamedTuple):
@@ -55,7 +62,9 @@ class Learnt(NamedTuple):
     """What each of them adds to the vector of its text."""
     epochs: int
     losses: list[float]
-    held_out: dict[str, float]
+    held_out: HeldOutRanks | None
+    """None if the pairs are too few."""
+    terms_adapted: bool
 
 
 def blank_model(counted: Counted, width: int, dim: int) -> TextModel:
@@ -74,40 +83,41 @@ def learn_pairs(
     """Hold out some pairs, and see for how many epochs training helps, up to `params.epochs`; then train on all."""
     table = _Table(_with_term_pairs(start, counted, pairs), pairs, params)
     order = np.random.default_rng(params.seed).permutation(len(pairs.key_of))
-    epochs, adapt_terms, figures, done = params.epochs, True, {}, 0.0
+    epochs, adapt_terms, held_out, done = params.epochs, True, None, 0.0
     if len(order) >= _FEWEST_TO_HOLD_OUT:
-        held_out, kept = np.split(order, [min(len(order) // 10, _MOST_HELD_OUT)])
-        towers, ranks_in, done = table.towers(kept, adapt_terms), table.examiner(held_out), 0.5
-        ranks, best = [ranks_in(towers.average)], 1
+        asked, kept = np.split(order, [min(len(order) // 10, _MOST_HELD_OUT)])
+        towers, ranks_in, done = table.towers(kept, adapt_terms), table.examiner(asked), 0.5
+        ranks = [ranks_in(towers.average)]
         for epoch in range(params.epochs):
             towers.run(epoch, epoch + 1, _within(tick, 0, done, epoch, params.epochs))
             ranks.append(ranks_in(towers.average))
-            # The noise of a small sample must not cut a good run short.
-            best = max(at for at, one in enumerate(ranks) if at and not any(_is_better(r, one) for r in ranks[1:]))
-            if choose_epochs and len(ranks) - best > _PATIENCE:
+            if choose_epochs and any(_is_better(earlier, ranks[-1]) for earlier in ranks[1:]):
+                epochs = epoch
                 break
         del towers
-        epochs = best if choose_epochs else epochs
+        held_out = HeldOutRanks(before=ranks[0], after=ranks[epochs])
         # If new texts fare worse than before, only the keys learn: they still move towards the texts that led to them.
-        adapt_terms = ranks[epochs].mean() >= ranks[0].mean() or not (pairs.documents.written or start.pretrained)
-        figures = {"questions": len(held_out), "mrr_before_training": float(ranks[0].mean())}
-        figures |= {"mrr": float(ranks[epochs].mean()), "accuracy": float(np.mean(ranks[epochs] == 1))}
+        if (pairs.documents.written or start.pretrained) and _is_better(held_out.before, held_out.after):
+            adapt_terms, towers = False, table.towers(kept, adapt_terms=False)
+            for epoch in range(epochs):
+                towers.run(epoch, epoch + 1, lambda _: tick(done))
+            held_out = held_out._replace(after=ranks_in(towers.average))
     towers, losses = table.towers(order, adapt_terms), []
     for epoch in range(epochs):
         loss, examples = towers.run(epoch, epoch + 1, _within(tick, done, 1, epoch, epochs))
         losses.append(loss / examples)
     model, key_rows = table.result(towers.average)
-    return Learnt(model, table.clicked, key_rows, epochs, losses, figures | {"terms_adapted": bool(adapt_terms)})
+    return Learnt(model, table.clicked, key_rows, epochs, losses, held_out, adapt_terms)
 
 
 def _within(tick: Tick, start: float, stop: float, epoch: int, epochs: int) -> Tick:
     return lambda done: tick(start + (stop - start) * (epoch + done) / epochs)
 
 
-def _is_better(these: np.ndarray, those: np.ndarray) -> bool:
-    """By more than a standard error, over the same questions."""
-    gains = these - those
-    return bool(gains.mean() > gains.std() / len(gains) ** 0.5)
+def _is_better(these: Longs, those: Longs) -> bool:
+    """Whether these ranks have a greater mean reciprocal than those of the same questions, beyond chance."""
+    gains = 1 / these - 1 / those
+    return bool(gains.mean() > _CHANCE * gains.std() / len(gains) ** 0.5)
 
 
 def _weights(counted: Counted) -> Floats:
@@ -182,7 +192,6 @@ class _Table:
         towers.table[: len(model.rows)] = model.rows
         if pretrained := model.pretrained:
             towers.table[self._tokens_from : self._keys_from] = pretrained.rows[self._tokens] @ pretrained.projection
-        towers.state["squares"][:] = _SQUARES
         towers.state["squares"][self._tokens_from if adapt_terms else 0 : self._keys_from] = _FROZEN
         # A key with no text starts at the mean of the texts that led to it.
         bare = np.flatnonzero(self._keys.lengths[self.clicked] == 1)
@@ -191,13 +200,13 @@ class _Table:
         towers.state["table"][self._keys_from + bare] = _FIRST_KEY_LENGTH * unit(means)
         return towers
 
-    def examiner(self, held_out: Longs) -> Callable[[Floats], np.ndarray]:
-        """What gives these pairs' reciprocal ranks, from the trainer's table."""
+    def examiner(self, held_out: Longs) -> Callable[[Floats], Longs]:
+        """What gives these pairs' ranks, from the trainer's table."""
         pairs = self._pairs
         rivals = np.union1d(pairs.key_of[held_out], np.arange(0, pairs.keys, 1 + pairs.keys // _MOST_RIVALS))
         texts, keys = self._texts.take(pairs.text_of[held_out]), self._keys.take(rivals)
         answers = rivals.searchsorted(pairs.key_of[held_out])
-        return lambda table: reciprocal_ranks(texts.sums(table), keys.sums(table), answers)
+        return lambda table: ranks_of(texts.sums(table), keys.sums(table), answers)
 
     def result(self, table: Floats) -> tuple[TextModel, Floats]:
         """The model, with each term's n-grams added to its row; and the clicked keys' own rows."""

@@ -13,7 +13,7 @@ from core.errors import Invalid
 from core.search.scan import unit
 from core.text.words import normalize_2
 from core.training.texts.counting import Counted
-from core.training.texts.held_out import Spans, reciprocal_ranks
+from core.training.texts.held_out import Spans, ranks_of
 from core.vocabulary import Keys
 
 _MOST_WORDS = 100_000  # of word vectors, beside those that the texts use
@@ -22,7 +22,7 @@ _SHARES = 0, 0.1, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1
 _TOLERANCE = 0.03
 _LEAST_OWN_SHARE = 1e-4  # so that a text which the pretrained model cannot read keeps a vector
 _FEWEST_QUESTIONS = 50
-USUAL_SHARE = 0.4
+_USUAL_SHARE = 0.4
 
 
 def pretrained_part(start: Embedding, counted: Counted, sample: Sequence[str], width: int, dim: int) -> Pretrained:
@@ -76,23 +76,26 @@ def blended(model: TextModel, part: Pretrained, share: float) -> TextModel:
     return replace(model, pretrained=replace(part, projection=part.projection * np.float32(share**0.5)))
 
 
-def choose_share(model: TextModel, part: Pretrained, held_out: Spans) -> tuple[float, dict[str, float]]:
-    """The pretrained part's share, and the mean reciprocal ranks behind it. `model` has seen only the rests.
+def choose_share(model: TextModel, part: Pretrained, held_out: Spans) -> tuple[float, str]:
+    """The pretrained part's share, and a notice that says why. `model` has seen only the rests.
 
     A span shares more words with its document than a user's query does, so this test undervalues the pretrained part.
     It therefore keeps its usual share unless that clearly does harm, and gets a greater one wherever that is best.
     """
     if len(held_out.spans) < _FEWEST_QUESTIONS:
-        return USUAL_SHARE, {}
+        return _USUAL_SHARE, "There are too few documents to check on held-out text that `start_from` helps."
     own = [model.compose(texts, model.lexicon.numbering.read(texts)) for texts in held_out]
     lent = [unit(part.tokens(texts).sums(part.rows)) @ part.projection for texts in held_out]
     answers = np.arange(min(len(held_out.spans), 500))
     scores = {}
     for share in _SHARES:
         spans, rests = ((1 - share) ** 0.5 * a + share**0.5 * b for a, b in zip(own, lent, strict=True))
-        scores[share] = float(reciprocal_ranks(spans[: len(answers)], rests, answers).mean())
+        scores[share] = float(np.mean(1 / ranks_of(spans[: len(answers)], rests, answers)))
     best = max(scores, key=scores.__getitem__)
     enough = max(scores[1], (1 - _TOLERANCE) * scores[best])
-    share = max(share for share in _SHARES if share <= max(best, USUAL_SHARE) and scores[share] >= enough)
-    figures = {"mrr": scores[share], "mrr_of_start_from": scores[1], "mrr_without_start_from": scores[0]}
-    return share, {"questions": len(answers)} | figures
+    share = max(share for share in _SHARES if share <= max(best, _USUAL_SHARE) and scores[share] >= enough)
+    outcome = f"has a share of {share:.0%} in the cosines" if share else "did harm, and was left out"
+    return share, (
+        f"`start_from` {outcome}. {len(answers):,} held-out spans find their documents with a mean reciprocal rank of "
+        f"{scores[share]:.3f}; it is {scores[1]:.3f} by `start_from` alone, and {scores[0]:.3f} without it."
+    )

@@ -1,7 +1,6 @@
 """From documents, pairs or both to a version's keys, vectors and text model."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,7 +19,7 @@ from core.threads import thread_map
 from core.training.memory import OVERHEAD
 from core.training.texts.counting import Counted, Texts, count_words
 from core.training.texts.held_out import cut_spans
-from core.training.texts.pairs import Learnt, Pairs, blank_model, learn_pairs
+from core.training.texts.pairs import HeldOutRanks, Learnt, Pairs, blank_model, learn_pairs
 from core.training.texts.starting import blended, choose_share, pretrained_part
 from core.training.texts.topics import topic_model
 from core.vocabulary import Keys
@@ -30,7 +29,7 @@ _HELD_OUT_DOCUMENTS = 2000
 _SAMPLE_QUERIES = 2000
 _FOR_PAIRS = {"epochs", "learning_rate", "temperature", "dropout", "negatives"}
 _FOR_ALL_TEXTS = {"algorithm", "dim", "min_count", "max_vocab", "threads", "seed"}
-_PAIRS_SHARE = 0.6
+_PAIRS_SHARE = 0.15  # of the pretrained part, beside short random rows that will grow
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class TextData:
 
     keys: Keys
     documents: list[str]
-    """The text of each of the first keys."""
+    """Each key's text, or none at all."""
     texts: list[str]
     """The distinct texts of the pairs."""
     text_of: Ids
@@ -51,8 +50,7 @@ class TextData:
 class TrainedTexts:
     embedding: Embedding
     losses: list[float]
-    held_out: dict[str, Any]
-    """How well the model did on what it had not seen, where there was something to check."""
+    held_out: HeldOutRanks | None
     tally: dict[str, int]
     notices: list[str]
 
@@ -83,12 +81,13 @@ def train_texts(
     # BLAS sums in an order that depends on its number of threads.
     with threadpool_limits(1, "blas"):
         tick("training")(0)
-        model, held_out = _first_model(counted, documents, start, params, random)
+        model, notices = _first_model(counted, documents, start, params, random)
         if data.texts:
             pairs = Pairs(texts, documents, len(data.keys), data.text_of, data.key_of)
             learnt = learn_pairs(model, counted, pairs, params, given.epochs is None, tick("training"))
-            model, held_out = learnt.model, held_out | {"pairs": learnt.held_out}
-            params = params.model_copy(update={"epochs": learnt.epochs})
+            model, params = learnt.model, params.model_copy(update={"epochs": learnt.epochs})
+            if not learnt.terms_adapted:
+                notices.append("Adapting the words to the pairs made held-out pairs worse, so only the keys learnt.")
         vectors = _key_vectors(model, documents, len(data.keys), learnt, params.threads, tick("encoding"))
         likely = data.texts[:: 1 + len(data.texts) // _SAMPLE_QUERIES]
         if len(data.keys) > _SAMPLE_QUERIES:  # a smaller version has no index
@@ -96,36 +95,33 @@ def train_texts(
             model = replace(model, sample_queries=samples[samples.any(axis=1)])
 
     tally = {"words": len(counted.texts.words.rows), "terms": len(counted.lexicon.terms)}
-    notices = []
     if blank := int(np.count_nonzero(~vectors.any(axis=1))):
         tally["keys_without_text"] = blank
         notices.append(f"{blank:,} of {len(vectors):,} keys have no word to be found by.")
-    if start and not model.pretrained:
-        notices.append("`start_from` made held-out text harder to find, so it was left out. Is it of this language?")
     counts = np.bincount(data.key_of, minlength=len(data.keys)) if data.texts else None
     embedding = Embedding(data.keys, vectors, counts=counts, params=params, reader=reader, texts=model)
-    return TrainedTexts(embedding, learnt.losses if learnt else [], held_out, tally, notices)
+    return TrainedTexts(embedding, learnt.losses if learnt else [], learnt.held_out if learnt else None, tally, notices)
 
 
 def _first_model(
     counted: Counted, documents: Texts, start: Embedding | None, params: TwoTowerParams, random: np.random.Generator
-) -> tuple[TextModel, dict[str, Any]]:
-    """The model before any pair is learnt, and what was measured on the way."""
+) -> tuple[TextModel, list[str]]:
+    """The model before any pair is learnt, and any notices."""
     dim, written, has_documents = params.dim, counted.texts.written, len(documents.words.rows) > 0
     lent = min(start.dim, max(dim // 2, dim - 128)) if start else 0
     part = start and pretrained_part(start, counted, written[:: 1 + len(written) // 2000], lent, dim)
     if not has_documents:
         model = blank_model(counted, dim - lent, dim)
-        return blended(model, part, _PAIRS_SHARE) if part else model, {}
+        return blended(model, part, _PAIRS_SHARE) if part else model, []
     if not part:
-        return topic_model(counted, documents.words, dim, dim, params.seed), {}
+        return topic_model(counted, documents.words, dim, dim, params.seed), []
     cut = cut_spans(documents.written, _HELD_OUT_DOCUMENTS, random)
     rests = counted.lexicon.numbering.read(cut.rests)
     trial = topic_model(counted, rests if len(rests.rows) else documents.words, dim - lent, dim, params.seed)
-    share, figures = choose_share(trial, part, cut)
+    share, notice = choose_share(trial, part, cut)
     del trial
     model = topic_model(counted, documents.words, dim - lent if share else dim, dim, params.seed)
-    return blended(model, part, share), {"start_from": {"share": share} | figures}
+    return blended(model, part, share), [notice]
 
 
 def _key_vectors(
@@ -166,10 +162,10 @@ def _resolve(
         "dim": min(live_dim or dim, limits.max_dim),
         "min_count": 1,
         "max_vocab": None,
-        "epochs": int(np.clip(2_000_000 // len(data.key_of), 2, 8)) if data.texts else 1,
-        "learning_rate": 0.15,
-        "temperature": 0.1,
-        "dropout": 0.2,
+        "epochs": int(np.clip(2_000_000 // len(data.key_of), 2, 5)) if data.texts else 1,
+        "learning_rate": 0.1,
+        "temperature": 0.07,
+        "dropout": 0.3,
         "negatives": 256,
         "threads": usable_cores(),
         "seed": 1,
