@@ -64,7 +64,7 @@ def train_texts(
     report: Report = ignore,
     live_dim: int | None = None,
 ) -> TrainedTexts:
-    """`start` is a pretrained model. `live_dim` is the default of `dim`, so that stored vectors survive retraining."""
+    """`start` is a pretrained model. `live_dim` is kept unless it is far off, so that stored vectors survive."""
 
     def tick(stage: str) -> Tick:
         return lambda done: report(Progress(stage=stage, percent=100 * done))
@@ -157,9 +157,11 @@ def _resolve(
         dim = 128 if keys <= 1000 else 256
     if start:  # pgvector indexes up to 2,000 dimensions
         dim = min(dim + start.dim, 2000) if keys <= 300_000 else dim + min(start.dim, 128) - 64
+    if live_dim and dim / 2 <= live_dim <= 2 * dim:
+        dim = live_dim
     defaults = {
         "algorithm": "two-tower",
-        "dim": min(live_dim or dim, limits.max_dim),
+        "dim": min(dim, limits.max_dim),
         "min_count": 1,
         "max_vocab": None,
         "epochs": int(np.clip(2_000_000 // len(data.key_of), 2, 5)) if data.texts else 1,
