@@ -88,6 +88,11 @@ class Bags(NamedTuple):
         lengths = np.sqrt(np.bincount(owners, self.weights**2, self.size)).astype(np.float32)
         return self._replace(weights=self.weights / lengths[owners])
 
+    def of_unit_sum(self) -> "Bags":
+        """The same bags, scaled so that each one's weights sum to 1."""
+        owners = self.owners
+        return self._replace(weights=self.weights / np.bincount(owners, self.weights)[owners].astype(np.float32))
+
     def take(self, bags: Integers) -> "Bags":
         starts, stops = self.offsets[bags], self.offsets[bags + 1]
         entries = ranges(starts, stops)

@@ -10,7 +10,8 @@ from core.training.two_tower.settings import Settings, SolverName
 LARGE_CATALOG = 250_000  # items, from which rows are narrower and only one model is held at a time
 SMALLEST_DIM = 32
 _SMALL_LOG = 50_000  # events
-_ROUNDS = 8  # of least squares
+_SMALL_CATALOG = 8000  # items, up to which least squares has rows wide enough to rival a softmax on sequences
+_ROUNDS = 10  # of least squares
 _EPOCHS = 8  # of a softmax, on a log too small to choose them by
 
 
@@ -25,14 +26,15 @@ def solvers_for(log: Log, shape: Shape) -> list[SolverName]:
         return ["softmax"]
     if shape != "sequence":
         return ["least-squares", "softmax"]
-    return ["softmax", "least-squares"] if len(log) < _SMALL_LOG else ["softmax"]
+    return ["softmax", "least-squares"] if len(log) < _SMALL_LOG or log.items <= _SMALL_CATALOG else ["softmax"]
 
 
 def default_settings(log: Log, solver: SolverName, shape: Shape) -> Settings:
     half_life = log.span / 3 or None
     if solver == "least-squares":
         dim = min(_power_of_two(log.items / 4, SMALLEST_DIM, 1024), _power_of_two(8e6 / log.items, 64, 1024))
-        return Settings(solver, shape, dim, _ROUNDS, half_life, ridge=5.0 if shape == "visits" else 0.5)
+        decay, ridge = 1.0 if shape == "sequence" else 0.3, 5.0 if shape == "visits" else 0.5
+        return Settings(solver, shape, dim, _ROUNDS, half_life, decay=decay, ridge=ridge)
     dim = _power_of_two(log.items / 8, SMALLEST_DIM, 128 if log.items <= LARGE_CATALOG else 64)
     if shape != "sequence":
         return Settings(solver, shape, dim, _EPOCHS, half_life, temperature=0.08, dropout=0.1, side=0.0)

@@ -68,7 +68,7 @@ class Features:
         for bag in range(bags.size):
             cosines = Bags.of_matrix(bags.take(np.array([bag])).matrix(len(self.names)) @ self._holders)
             weighted = cosines._replace(weights=cosines.weights**_SHARPNESS * trust[cosines.rows])
-            found.append(weighted.heaviest(_ALIKE))
+            found.append(weighted.where(weighted.weights > 0).heaviest(_ALIKE))
         return Bags.joined(found)
 
     @cached_property

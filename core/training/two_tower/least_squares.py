@@ -35,7 +35,7 @@ _OWN_RIDGE = 0.15  # of an item's count, beside the ridge that all share
 _SHIFT = 0.6  # near the middle of the eigenvalues that are not wanted, which then fade fastest
 _LEAST_VARIANCE = 0.1  # of C's diagonal
 _PANEL = 64  # columns that a thread multiplies at once
-_FEATURE_ROUNDS = 12
+_FEATURE_ROUNDS, _FEATURE_RIDGE = 14, 0.3
 
 
 class LeastSquaresSolver:
@@ -163,7 +163,7 @@ def regress_features(model: Recommender) -> Floats:
     for _ in range(_FEATURE_ROUNDS):
         if square < 1e-12:
             break
-        image = weighted @ (features @ direction) + direction
+        image = weighted @ (features @ direction) + _FEATURE_RIDGE * direction
         step = square / np.vdot(direction, image)
         rows += step * direction
         residual -= step * image

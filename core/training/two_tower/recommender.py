@@ -12,7 +12,9 @@ from core.search.scan import unit
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.features import Cells, Features
 
-_NEW_QUANTILE = 0.3  # of known items have a shorter answer than a new one
+_BORROWED = 0.5  # the weight of alike items' vectors in a new item's, beside its features' rows
+_NEW_SHARE = 0.018  # of the known items' odds: about what all items without events have together
+_NEW_SQUARE = 6  # scales the squared length of a new answer by least squares, so that it has about that share
 _TRUSTED = 20  # the count at which an item's vectors are lent at half their weight
 
 
@@ -50,6 +52,8 @@ class Recommender:
     """The coefficients of `repeat_signs`. None for a log in which items hardly repeat."""
     variances: Floats | None = None
     """Of least squares: each item's variance that the vectors leave unexplained. Continuing needs it."""
+    temperature: float | None = None
+    """Of a softmax: the difference of scores at which one item's odds are e times another's."""
 
     def query_vectors(self, histories: Bags, ordered: bool) -> Floats:
         """(histories, dim), of length 1, from bags of items, oldest first. Zero where no item has a vector."""
@@ -91,13 +95,26 @@ class Recommender:
         alike = self.features.most_alike(bags, self._trust)
         lenders, places = np.unique(alike.rows, return_inverse=True)
         alike = alike._replace(rows=places.astype(np.int32))
-        own = unit(bags.sums(self.feature_rows))
-        answers = self.answers[lenders]
-        filling = answers @ self.reserved.T @ self.reserved
-        direction = unit(own + unit(alike.sums(unit(answers - filling))))
-        answer_length, query_length = self._new_lengths
-        answers = answer_length * direction + np.sqrt(1 - answer_length**2) * unit(alike.sums(filling))
-        return unit(answers), query_length * unit(own + unit(alike.sums(unit(self.queries[lenders]))))
+        own = bags.sums(self.feature_rows)
+        reserved = self.answers[lenders] @ self.reserved.T
+        meanings = self.answers[lenders] - reserved @ self.reserved
+
+        def direction(lent: Floats) -> Floats:
+            return unit(unit(own) + _BORROWED * unit(alike.sums(unit(lent))))
+
+        # It is as popular as its lenders, less a handicap: a guess should displace few items that people have chosen.
+        mean = alike._replace(weights=alike.weights / self._trust[lenders][places]).of_unit_sum().sums
+        usual_answer, usual_query = self._usual_lengths
+        if self.temperature:
+            filling = np.maximum(mean(reserved) - self.temperature * np.log(self._crowding), -0.9)
+            squares = 1 - filling**2
+        else:  # popularity is an answer's length; and the regression's is short where features say little
+            squares = mean(_lengths(meanings)) * usual_answer * _lengths(own) * _NEW_SQUARE / self._crowding
+            squares = np.minimum(squares, 1)
+            filling = np.sqrt(1 - squares) * unit(mean(reserved))
+        answers = unit(np.sqrt(squares) * direction(meanings) + filling @ self.reserved)
+        has_lenders = alike.lengths[:, None] > 0
+        return answers * has_lenders, usual_query * direction(self.queries[lenders]) * has_lenders
 
     def rotated(self, rotation: Floats) -> Self:
         """With every vector times this orthogonal (dim, dim) matrix. No score changes."""
@@ -109,12 +126,22 @@ class Recommender:
         return trust(self.popularity.counts)
 
     @cached_property
-    def _new_lengths(self) -> tuple[np.float32, np.float32]:
-        """For a new item: of its answer outside `reserved`, modest so as to displace few others; and of its query."""
+    def _crowding(self) -> np.float32:
+        """By how much a new item's odds are divided: more, the more items of the catalog have no event."""
+        seen = np.count_nonzero(self.popularity.counts)
+        return np.float32(2 + (len(self.popularity.counts) - seen) / seen / _NEW_SHARE)
+
+    @cached_property
+    def _usual_lengths(self) -> tuple[np.float32, np.float32]:
+        """The medians over known items: of an answer outside `reserved`, and of a query."""
         seen = np.flatnonzero(self.popularity.counts)
         seen = seen[:: 1 + len(seen) // 2000]
-        reserved = np.quantile(np.square(self.answers[seen] @ self.reserved.T).sum(axis=1), 1 - _NEW_QUANTILE)
-        return np.sqrt(np.float32(max(0, 1 - reserved))), np.median(np.linalg.norm(self.queries[seen], axis=1))
+        meanings = self.answers[seen] - self.answers[seen] @ self.reserved.T @ self.reserved
+        return np.float32(np.median(_lengths(meanings))), np.float32(np.median(_lengths(self.queries[seen])))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def falling_weights(positions: int, decay: float) -> Floats:

@@ -26,7 +26,7 @@ _ALL_TRIALS, _LONGEST_TRIAL = 0.55, 0.35  # shares of the budget
 _ROUNDS_TO_ADAPT = 3  # of least squares, to other settings
 _HOPELESS = 0.9  # of another solver's score, after a short run
 _STILL_RISING = 1.005
-_MOST_NEGATIVES = 1024
+_MOST_NEGATIVES, _ITEMS_PER_NEGATIVE = 1024, 64
 
 
 @dataclass(eq=False)
@@ -135,8 +135,9 @@ class Search:
         return best
 
     def _spend_the_rest(self, settings: Settings) -> Settings:
-        """More negatives only help, so the last run has as many as the budget allows."""
-        while settings.solver == "softmax" and "negatives" not in self._fixed and settings.negatives < _MOST_NEGATIVES:
+        """In a large catalog more negatives help, so the last run has as many as the budget allows."""
+        most = min(_MOST_NEGATIVES, self._log.items // _ITEMS_PER_NEGATIVE)
+        while settings.solver == "softmax" and "negatives" not in self._fixed and settings.negatives + 256 <= most:
             more = replace(settings, negatives=settings.negatives + 256)
             if self._spent + more.epochs * self._seconds(more) > self._budget:
                 break

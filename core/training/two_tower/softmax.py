@@ -74,7 +74,7 @@ class SoftmaxSolver:
         per_item = 1 + bool(settings.side) + (len(features.items.rows) / log.items if features else 0)
         negatives = min(settings.negatives, log.items)
         rows = per_item * (draws @ summed + draws.sum() * (1 + negatives / 256))
-        return float(draws.sum() * (2.5e-6 + 8e-11 * settings.dim * negatives) + 4e-10 * settings.dim * rows)
+        return float(draws.sum() * (3.5e-6 + 9e-11 * settings.dim * negatives) + 5e-10 * settings.dim * rows)
 
     @staticmethod
     def memory_needed(items: int, events: int, features: int, settings: Settings) -> int:
@@ -106,6 +106,7 @@ class SoftmaxSolver:
             popularity=self._popularity,
             features=features,
             feature_rows=table[len(table) - len(features.names) :, : settings.dim].copy() if features else None,
+            temperature=settings.temperature,
         )
         return model.rotated(start.axes) if start else model
 
