@@ -16,8 +16,8 @@ _EPOCHS = 8  # of a softmax, on a log too small to choose them by
 
 
 def budget_seconds(log: Log) -> float:
-    """Of one core, for all training: 15 for 150,000 events, 280 for 10 million."""
-    return 15 * float(max(1, len(log) / 150_000) ** 0.7)
+    """Of one core, for all training: 2 for 5,000 events, 15 for 150,000, and 280 for 10 million."""
+    return max(2.0, 15 * float((len(log) / 150_000) ** 0.7))
 
 
 def solvers_for(log: Log, shape: Shape) -> list[SolverName]:

@@ -21,7 +21,7 @@ BASKET = 50  # likewise, the items of a basket
 _SPARED = 256  # the latest events, whose items are no negatives
 _REPEAT_WEIGHT = 0.25  # a repeated item is easy to guess, and its score is fitted apart
 _HIDDEN, _MOST_HIDDEN = 0.3, 8  # of a basket's items
-_LARGEST_BLOCK, _FEWEST_BLOCKS = 256, 128
+_LARGEST_BLOCK, _FEWEST_BLOCKS = 256, 64
 _NEIGHBORHOOD = 640  # items
 _MOST_NEIGHBORHOODS = 1024
 
@@ -50,7 +50,7 @@ class LogExamples:
         self._ordered = settings.shape == "sequence"
         self._log = log if self._ordered else log.where(log.first_time)
         self._draws = expected_draws(log, settings).astype(np.float32)
-        self._size = int(np.clip(self._draws.sum() // _FEWEST_BLOCKS, 8, _LARGEST_BLOCK))
+        self._size = block_size(float(self._draws.sum()))
         counts = log.counts(settings.half_life)
         self._homes, answers = self._neighborhoods(graph, int(np.count_nonzero(counts)))
         self._negatives = LocalNegatives(np.sqrt(counts), answers, settings.negatives)
@@ -109,6 +109,11 @@ class LogExamples:
         answers = Bags.of(baskets.lengths, baskets.rows[order], baskets.weights[order] / np.sqrt(hidden))
         shown = Bags.of(baskets.lengths, answers.rows).where((places >= hidden) & (places < hidden + BASKET))
         return _Asked(shown, np.zeros(len(shown.rows), np.int32), answers.where(places < hidden), spared=baskets)
+
+
+def block_size(draws: float) -> int:
+    """Examples in a block: fewer in a small log, so that an epoch still has enough steps."""
+    return int(np.clip(draws // _FEWEST_BLOCKS, 8, _LARGEST_BLOCK))
 
 
 def expected_draws(log: Log, settings: Settings) -> Doubles:

@@ -3,7 +3,7 @@
 Work is planned by estimates that follow from the log's size, never by the clock, so a seed decides the result.
 """
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from core.training.two_tower.start import Start
 _DEPTH = 50  # settings are compared by NDCG this deep, which wavers less than at 10
 _FEWEST_QUESTIONS = 100  # to choose by
 _STOPS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # the numbers of epochs that a softmax is scored at
+_TRENDS, _DECAYS = (0.25, 0.5, 1.0, 1.5), (0.0, 0.3, 0.6, 1.0, 1.5)
 _ALL_TRIALS, _LONGEST_TRIAL = 0.55, 0.35  # shares of the budget
 _ROUNDS_TO_ADAPT = 3  # of least squares, to other settings
 _HOPELESS = 0.9  # of another solver's score, after a short run
@@ -87,10 +88,12 @@ class Search:
         best = self._try_alternatives(best, reserve=self._seconds(settings) * first * bool(later))
         best = self._train_while_rising(best, later)
         if self._log.times is not None:
-            best = self._climb(best, "trend", (0.25, 0.5, 1.0, 1.5))
+            best = self._climb(best, "trend", _TRENDS)
         learns_positions = (settings.solver, settings.shape) == ("softmax", "sequence")
         if settings.shape != "basket" and not learns_positions:
-            best = self._climb(self._climb(best, "decay", (0.6, 1.0, 1.5)), "decay", (0.0,))
+            steeper = self._climb(best, "decay", [decay for decay in _DECAYS if decay > settings.decay])
+            flatter = [decay for decay in _DECAYS[::-1] if decay < settings.decay]
+            best = self._climb(best, "decay", flatter) if steeper is best else steeper
         return best
 
     def _stops(self, settings: Settings) -> list[int]:
@@ -125,7 +128,7 @@ class Search:
                 break
         return best
 
-    def _climb(self, best: _Trial, name: str, values: tuple[float, ...]) -> _Trial:
+    def _climb(self, best: _Trial, name: str, values: Sequence[float]) -> _Trial:
         """Step through the values of a setting that needs no training, for as long as the score rises."""
         for value in () if name in self._fixed else values:
             trial = self._score(best.solver, replace(best.settings, **{name: value}))  # type: ignore[arg-type]

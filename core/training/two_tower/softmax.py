@@ -14,7 +14,7 @@ from core.arrays import Doubles, Floats
 from core.progress import Tick
 from core.search.scan import unit
 from core.training.two_tower.bags import Bags
-from core.training.two_tower.examples import BASKET, HISTORY, ItemRows, LogExamples, expected_draws
+from core.training.two_tower.examples import BASKET, HISTORY, ItemRows, LogExamples, block_size, expected_draws
 from core.training.two_tower.features import Features
 from core.training.two_tower.log import LONGEST_HISTORY, Log
 from core.training.two_tower.neighborhoods import ItemGraph
@@ -73,8 +73,10 @@ class SoftmaxSolver:
             summed = np.minimum(log.lines.lengths, BASKET)
         per_item = 1 + bool(settings.side) + (len(features.items.rows) / log.items if features else 0)
         negatives = min(settings.negatives, log.items)
-        rows = per_item * (draws @ summed + draws.sum() * (1 + negatives / 256))
-        return float(draws.sum() * (3.5e-6 + 9e-11 * settings.dim * negatives) + 5e-10 * settings.dim * rows)
+        examples = float(draws.sum())
+        blocks = examples / block_size(examples)
+        rows = per_item * (draws @ summed + examples + blocks * negatives)
+        return float(6e-4 * blocks + examples * (1e-6 + 9e-11 * settings.dim * negatives) + 5e-10 * settings.dim * rows)
 
     @staticmethod
     def memory_needed(items: int, events: int, features: int, settings: Settings) -> int:
