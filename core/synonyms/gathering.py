@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from core.arrays import Ids, Longs
+from core.arrays import Doubles, Ids, Longs
 from core.compiled import kernel
 from core.corpus import Corpus
 from core.embedding import Embedding
@@ -27,6 +28,7 @@ _MOST_TOKENS = 20_000_000
 _MOST_CHARACTERS = 10_000_000  # of texts that are not yet tokens, which takes the GIL
 _SAMPLE_RUNS = 1000
 _FEW_TOKENS = 2_000_000  # in more, a pair that is seen once is not kept: such pairs are most of them, and say little
+_LEAST_COMPANY = 0.3
 
 Evidence = tuple[Usage, Passages]
 AddEvidence = Callable[[Embedding], Embedding]
@@ -107,13 +109,32 @@ def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
         offsets=np.append(0, np.cumsum(sizes)),
         followers=followers,
         counts=together,
-        function_words=stop,
+        function_words=stop[_company(stop, counts, *tables[0]) >= _LEAST_COMPANY],
         sides=uses.sides(kept, common),
         definitions=np.array(definitions, np.int64).reshape(-1, 3),
         topics=topics(all_tokens, all_offsets, common, line_keys),
         from_pairs=line_keys is not None,
     )
     return usage, Passages(words, *uses.passages(kept))
+
+
+def _company(words: Longs, counts: Longs, sizes: Longs, followers: Ids, together: Ids) -> Doubles:
+    """How varied the words on either side of each word are: their entropy, as a share of what chance would give.
+
+    It tells `of` from `virtual`, which is as frequent, and ends no line either, but keeps to `card`.
+    """
+    after = csr_array((together, followers, np.append(0, np.cumsum(sizes))), (len(counts), len(counts)))
+
+    def entropies(rows: csr_array) -> Doubles:
+        return np.array([_entropy(rows.data[start:stop]) for start, stop in pairwise(rows.indptr)])
+
+    by_chance = np.minimum(_entropy(counts[counts > 0]), np.log(counts[words] + 2))
+    return np.asarray((entropies(after[words]) + entropies(after[:, words].T.tocsr())) / (2 * by_chance + 1e-9))
+
+
+def _entropy(counts: Longs) -> float:
+    shares = counts / max(1, counts.sum())
+    return float(-shares @ np.log(shares))
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -64,9 +64,8 @@ def related(lexicon: Lexicon) -> Iterator[Candidate]:
         kind = kind_by_spelling(one, other)
         if kind == "abbreviation":
             one, other = sorted((one, other), key=len)
-            kind = (
-                "related" if other.startswith(one) and other[len(one) :] in words else kind
-            )  # `viewpoint` is a compound
+            if other.startswith(one) and other[len(one) :] in words:  # a compound, like `viewpoint`
+                kind = "related"
         score = float(1 / (1 + np.exp(-value - _SPELLING_BONUS * (kind in ("variant", "abbreviation")))))
         if score >= _LEAST_SCORE:
             yield Candidate(one, other, kind, score)

@@ -11,6 +11,7 @@ from core.synonyms.pairs import Candidate
 _LEAST_SHARE = 0.01
 _MOST_FORMS = 6
 _LEAST_COSINE = 0.3
+_HELPFUL_SCORE = 0.7
 
 
 def variants(lexicon: Lexicon) -> Iterator[Candidate]:
@@ -27,7 +28,8 @@ def variants(lexicon: Lexicon) -> Iterator[Candidate]:
             for other in rows[:place]:
                 if score := _variant_score(lexicon, other, row):
                     a, b = terms[other], terms[row]
-                    helps = score >= 0.7 and analyzers.tokens(a) != analyzers.tokens(b)
+                    # A synonym of several words makes an engine ask for all of them, which has been measured to harm.
+                    helps = score >= _HELPFUL_SCORE and len(analyzers.tokens(a)) == len(analyzers.tokens(b)) == 1
                     yield Candidate(a, b, "variant", score, helps=helps)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import Ids, Longs
 from core.compiled import kernel
 from core.text.corpus_builder import CorpusBuilder
+from core.text.function_words import linking_words
 from core.text.interning import Spans
 from core.text.phrases import JOINER, Pair
 from core.text.reader import PhraseSettings
@@ -18,10 +19,17 @@ _FOLLOWERS_HELD = 1 << 25  # at a time, or a sixteenth of a larger corpus: more 
 _JOINED = -1
 
 
-def find_pairs(corpus: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
-    """Exact, without a table of all pairs: list the followers of some keys, count them key by key, and go on."""
-    counts = corpus.count()[0].copy()
+def find_pairs(corpus: CorpusBuilder, settings: PhraseSettings, are_words: bool = True) -> list[Pair]:
+    """Exact, without a table of all pairs: list the followers of some keys, count them key by key, and go on.
+
+    No pair ends in a linking word, as `visa or` would, unless it is most of that word's uses.
+    """
+    counts, documents = (tally.copy() for tally in corpus.count())
     tokens, offsets = map(np.asarray, corpus.arrays())
+    least = np.full(len(counts), settings.min_count)  # for a pair that ends in each key
+    if are_words:
+        linking = linking_words(counts, documents, corpus.lines, tokens[offsets[1:] - 1])
+        least[linking] = np.maximum(least[linking], counts[linking] // 2)
     room = np.concatenate([[0], np.cumsum(np.where(counts >= settings.min_count, counts, 0))])
     rounds = -(-int(room[-1]) // max(_FOLLOWERS_HELD, corpus.size // 16))
     cuts = np.searchsorted(room, np.linspace(0, room[-1], rounds * corpus.threads + 1))
@@ -32,7 +40,7 @@ def find_pairs(corpus: CorpusBuilder, settings: PhraseSettings) -> list[Pair]:
         stops, followers = starts[:-1].copy(), np.empty(starts[-1], np.int32)
         _list_followers(tokens, offsets, first, starts, stops, followers)
         pairs = np.empty((len(followers) // settings.min_count, 2), np.int32)
-        rule = settings.min_count, settings.threshold, corpus.size
+        rule = least, settings.threshold, corpus.size
         size = _select(followers, first, starts, stops, counts, *rule, np.zeros_like(counts), pairs)
         return pairs[:size].copy()
 
@@ -76,7 +84,7 @@ def _select(
     starts: Longs,
     stops: Longs,
     counts: Longs,
-    min_count: int,
+    least: Longs,
     threshold: float,
     total: int,
     together: Longs,
@@ -90,7 +98,7 @@ def _select(
         for at in range(starts[left], stops[left]):
             right = followers[at]
             count, together[right] = together[right], 0
-            if count >= min_count:
+            if count >= least[right]:
                 lift = count / counts[first + left] * total / counts[right]
                 if log(lift) > threshold * log(total / count):
                     pairs[size, 0], pairs[size, 1] = first + left, right

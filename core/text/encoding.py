@@ -232,6 +232,6 @@ def _join_phrases(
     passes = []
     for number in range(settings.passes):
         report(Progress(stage="phrases", percent=100 * number / settings.passes))
-        passes.append(find_pairs(builder, settings))
+        passes.append(find_pairs(builder, settings, are_words=reader.events is None))
         join_pairs(builder, passes[-1], limits.max_token_bytes)
     return Phrases.of(passes)

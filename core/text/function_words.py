@@ -26,3 +26,12 @@ def function_words(counts: Longs, documents: Longs, lines: int, last_tokens: Ids
     if total >= _LONG_LINE * lines:  # a word with a topic is in fewer lines than Poisson's law gives
         found |= (share >= 2 * _FREQUENT) & (documents[rows] >= -0.8 * lines * np.expm1(-counts[rows] / lines))
     return rows[found if found.any() else share >= _VERY_FREQUENT]
+
+
+def linking_words(counts: Longs, documents: Longs, lines: int, last_tokens: Ids) -> Longs:
+    """The function words that need a word after them, as `or` does, and `it` or a frequent noun does not."""
+    rows = function_words(counts, documents, lines, last_tokens)
+    ends, expected = np.bincount(last_tokens, minlength=len(counts))[rows], counts[rows] / max(1, counts.sum()) * lines
+    # Where the lines are too few to tell, only the most frequent words are trusted to be such.
+    telling = (expected >= 3) | (counts[rows] >= _VERY_FREQUENT * counts.sum())
+    return rows[telling & (ends <= 0.45 * expected)]
