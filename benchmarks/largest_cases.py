@@ -58,6 +58,7 @@ def fill(service: Service) -> None:
         service.upload(name, gzip.compress(content, 1))
     service.upload("columns.csv", "\n".join(",".join(f"{row}{n}" for n in range(100_000)) for row in "ab"))
     service.upload("catalog.csv", "key,price,title\n" + "".join(f"k{n},{n},item {n}\n" for n in range(200_000)))
+    service.upload("synonyms.txt", "".join(f"w{n}, s{n}\n" for n in range(50_000)))
 
 
 def _json(body: Any) -> bytes:
@@ -77,7 +78,14 @@ def valid_cases(service: Service) -> list[Case]:
     """In an order in which each finds what it needs."""
     for ref in ("big@1", "big", "wide", "usual"):  # a model's first load is not a request's cost
         checked(service.client.get(f"/v1/models/{ref}/neighbors?key=w1"))
-    return [*_attribute_cases(), *_query_cases(), *_dataset_cases(), *_job_cases(service), *_other_cases(service)]
+    return [
+        *_attribute_cases(),
+        *_query_cases(),
+        *_synonym_cases(),
+        *_dataset_cases(),
+        *_job_cases(service),
+        *_other_cases(service),
+    ]
 
 
 def _query_cases() -> Iterator[Case]:
@@ -137,6 +145,14 @@ def _attribute_cases() -> Iterator[Case]:
     yield _valid(f"PATCH {path}", "1,000 fields each", lambda: dict.fromkeys(WORDS[:800], fields), name="wide")
     yield _valid(f"GET {path}", "1,000 fields each", query={"key": WORDS[:1000]}, name="wide")
     yield _valid(f"POST {path}", "200,000 rows", lambda: {"dataset": "catalog.csv"}, name="usual")
+
+
+def _synonym_cases() -> Iterator[Case]:
+    path = "/v1/models/{name}/synonyms"
+    decisions = [{"a": f"{n:0200}", "b": f"b{n:0199}", "status": "accepted"} for n in range(10_000)]
+    yield _valid(f"PATCH {path}", "10,000 long pairs", lambda: {"decisions": decisions})
+    yield _valid(f"POST {path}", "50,000 rules", lambda: {"dataset": "synonyms.txt"})
+    yield _valid("GET /v1/models/{ref}/synonyms", "a full page", query={"status": "accepted", "limit": 1000})
 
 
 def _dataset_cases() -> Iterator[Case]:

@@ -1,21 +1,23 @@
-"""Facts about a model's keys, such as category or stock. They belong to the model, and outlast its versions."""
+"""Facts about a model's keys, such as category or stock. They belong to the model, and outlast its versions.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import compress, islice
+A key's row holds a JSON object. A value that a version's catalog may have too is dated, as
+`{"value": …, "at": seconds since 1970}`, so that the later of the two can hold. A dated null hides the catalog's value.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, CursorResult, Text, cast, select, text
+from sqlalchemy import Connection, CursorResult, Text, cast, func, select, text
 
-from core.arrays import Ids, Longs
+from core.arrays import Longs
+from core.catalog import Catalog
 from core.embedding import Embedding
-from core.search.attributes import Attributes, Page
-from core.search.index import VectorIndex
-from core.search.key_space import KeySpace
 from store import registry
-from store.tables import attributes
+from store.database import Now
+from store.tables import aliases, attributes, versions
 
 Fields = dict[str, Any]
 Changes = Mapping[str, Mapping[str, Any] | None]
@@ -49,74 +51,53 @@ def read(connection: Connection, model: str, keys: Iterable[str], oldest_first: 
 def merge(connection: Connection, model: str, changes: Changes) -> int:
     """None removes an attribute, or all of a key's. Returns how many keys changed. Call inside `Database.write`."""
     revision = registry.attributes_revision(connection, model) + 1
+    dated, now = _catalog_columns(connection, model), connection.execute(select(Now())).scalar_one()
+    written = False
     unread, changed = iter(changes.items()), 0
     runs = iter(lambda: dict(islice(unread, _PAGE_KEYS)), {})
     for page in (page for run in runs for page in _small_pages(connection, model, run)):
         stored = {key: orjson.loads(fields) for key, fields in read(connection, model, page).items()}
         # Compared as JSON, since True == 1. A key whose attributes are all gone keeps an empty row: that is how other
         # processes learn of it.
-        rows = {
-            key: after.decode()
-            for key, change in page.items()
-            if (after := orjson.dumps(_merged(before := stored.get(key, {}), change))) != orjson.dumps(before)
-        }
+        rows = {}
+        for key, change in page.items():
+            fields = stored.get(key, {})
+            if (after := orjson.dumps(_merged(fields, change, dated, now))) != (before := orjson.dumps(fields)):
+                rows[key] = after.decode()
+                changed += not dated or _undated(after) != _undated(before)
         if rows:
             _execute(connection, _WRITE, rows, model=model, revision=revision)
-            changed += len(rows)
-    if changed:
+            written = True
+    if written:
         registry.announce_attributes(connection, model)
     return changed
 
 
-class VersionAttributes:
-    """A model's attributes on one version's rows, kept current by reading only what has changed.
+def changed_since(connection: Connection, model: str, revision: int) -> Iterator[tuple[list[str], list[str]]]:
+    """Pages of keys and their stored JSON, in the order of their last changes."""
+    query = select(attributes.c.key, cast(attributes.c.fields, Text)).order_by(attributes.c.revision)
+    with connection.execute(query.where(attributes.c.model == model, attributes.c.revision > revision)) as result:
+        # The driver's own tuples: wrapping each in a Row would double the time.
+        step = 16
+        while page := result.cursor.fetchmany(step):
+            yield [key for key, _ in page], (texts := [fields for _, fields in page])
+            step = min(2 * step, _PAGE_KEYS, _PAGE_CHARACTERS * step // sum(map(len, texts)) + 1)
 
-    `King` and `king` may both stand for one row. It then has the attributes of both and, of one that both have, the
-    value under the spelling that was changed last.
-    """
 
-    def __init__(self, model: str, embedding: Embedding, index: VectorIndex) -> None:
-        self.space = KeySpace(embedding, index, Attributes(len(embedding)))
-        self.attributes = Attributes(len(embedding))
-        self.revision = 0
-        self._model, self._embedding = model, embedding
-        self._respelt: dict[int, tuple[str, ...]] = {}  # by row, the spellings that are not the version's own
+def has_dates(stored: str) -> bool:
+    """Whether this JSON may hold a dated value. Without any, and without a catalog, it needs no resolving."""
+    return '{"value":' in stored
 
-    def refresh(self, connection: Connection, revision: int) -> None:
-        """Catch up with at least this revision. One thread at a time; others may read `attributes` meanwhile."""
-        changed = [np.empty(0, np.int32)]
-        updated = self.attributes.updated_by_page(self._changes(connection, changed))
-        # A first reading has met every spelling. A later one has not met those that did not change.
-        rows, times = np.unique(np.concatenate(changed), return_counts=True)
-        shared = [row for row in rows[times > (0 if self.revision else 1)].tolist() if row in self._respelt]
-        self.attributes = updated.updated(self._of_all_spellings(connection, shared)) if shared else updated
-        self.space = replace(self.space, attributes=self.attributes)
-        self.revision = revision
 
-    def _changes(self, connection: Connection, changed: list[Ids]) -> Iterator[Page]:
-        """The changed keys' rows and attributes. The rows are also added to `changed`."""
-        query = select(attributes.c.key, cast(attributes.c.fields, Text)).where(
-            attributes.c.model == self._model, attributes.c.revision > self.revision
-        )
-        with connection.execute(query) as result:
-            # The driver's own tuples: wrapping each in a Row would double the time.
-            step = 16
-            while page := result.cursor.fetchmany(step):
-                rows, respelt = rows_of(self._embedding, keys := [key for key, _ in page])
-                for place, row in zip(respelt, rows[respelt].tolist(), strict=True):
-                    self._respelt[row] = tuple({*self._respelt.get(row, ()), keys[place]})
-                texts = [fields for _, fields in compress(page, (rows >= 0).tolist())]
-                changed.append(rows[rows >= 0].astype(np.int32))
-                yield changed[-1], orjson.loads(records := f"[{','.join(texts)}]")
-                step = min(2 * step, _PAGE_KEYS, _PAGE_CHARACTERS * step // len(records) + 1)
-
-    def _of_all_spellings(self, connection: Connection, rows: list[int]) -> Iterator[tuple[int, Fields]]:
-        for start in range(0, len(rows), _PAGE_KEYS):
-            merged: dict[int, Fields] = {row: {} for row in rows[start : start + _PAGE_KEYS]}
-            row_of = {key: row for row in merged for key in (self._embedding.keys[row], *self._respelt[row])}
-            for key, fields in read(connection, self._model, row_of, oldest_first=True).items():
-                merged[row_of[key]] |= orjson.loads(fields)
-            yield from merged.items()
+def resolved(stored: Fields, row: int | None = None, catalog: Catalog | None = None) -> Fields:
+    """A key's attributes, from those that are stored and its row of a catalog. Of the two, the later holds."""
+    fields = {} if catalog is None or row is None else catalog.record(row)
+    contested, uploaded_at = (catalog.columns, catalog.uploaded_at) if catalog and fields else ((), 0)
+    for name, entry in stored.items():
+        value, set_at = (entry["value"], entry["at"]) if isinstance(entry, dict) else (entry, -1)
+        if set_at >= uploaded_at or name not in contested:
+            fields[name] = value
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def rows_of(embedding: Embedding, keys: Sequence[str]) -> tuple[Longs, list[int]]:
@@ -129,11 +110,28 @@ def rows_of(embedding: Embedding, keys: Sequence[str]) -> tuple[Longs, list[int]
     return rows, respelt
 
 
-def _merged(fields: Mapping[str, Any], change: Mapping[str, Any] | None) -> Fields:
+def _merged(fields: Fields, change: Mapping[str, Any] | None, dated: Collection[str], now: float) -> Fields:
     if change is None:
-        return {}
+        fields, change = {}, dict.fromkeys(dated)
     merged = {**fields, **change}
+    for name in dated:
+        if name in change:
+            merged[name] = {"value": change[name], "at": now}
     return {name: value for name, value in merged.items() if value is not None} if None in change.values() else merged
+
+
+def _undated(stored: bytes) -> bytes:
+    entries = orjson.loads(stored).items()
+    return orjson.dumps({name: entry["value"] if isinstance(entry, dict) else entry for name, entry in entries})
+
+
+def _catalog_columns(connection: Connection, model: str) -> list[str]:
+    """Those of the latest version, and of each that has an alias."""
+    latest = select(func.max(versions.c.number)).where(versions.c.model == model).scalar_subquery()
+    in_use = versions.c.number.in_(select(aliases.c.version).where(aliases.c.model == model))
+    query = select(versions.c.manifest).where(versions.c.model == model, in_use | (versions.c.number == latest))
+    catalogs = filter(None, (manifest.get("catalog") for manifest in connection.scalars(query)))
+    return sorted({name for catalog in catalogs for name in catalog["attributes"]})
 
 
 def _small_pages(connection: Connection, model: str, changes: Changes) -> Iterator[Changes]:

@@ -10,9 +10,9 @@ from core import checksums
 from core.errors import Unavailable
 from core.search.key_space import KeySpace
 from core.version import MANIFEST, Manifest, Version, open_version, read_manifest, verify_version
-from store.attributes import VersionAttributes
 from store.registry import VersionRef
 from store.store import Store
+from store.version_keys import VersionKeys
 
 QUICKLY_READ_BYTES = 32 * 2**20
 
@@ -31,13 +31,13 @@ class Published(Version):
         return f"{self.model}@{self.number}"
 
     @cached_property
-    def attribute_copy(self) -> VersionAttributes:
-        """Empty until it is refreshed."""
-        return VersionAttributes(self.model, self.embedding, self.index)
+    def current_keys(self) -> VersionKeys:
+        """Without attributes or added keys until it is refreshed."""
+        return VersionKeys(self.model, super().space)
 
     @property
     def space(self) -> KeySpace:
-        return self.attribute_copy.space
+        return self.current_keys.space
 
 
 def open_published(store: Store, ref: VersionRef, trust_untouched: bool = False) -> Published:

@@ -50,19 +50,24 @@ class ModelCache:
                 raise
             return await self.get(ref)
 
-    async def refresh_attributes(self, version: Published) -> None:
-        """Needs no SQL unless they have changed, and then reads only the changes."""
+    async def refresh_keys(self, version: Published, with_attributes: bool) -> None:
+        """Bring the added keys up to date. It needs no SQL unless attributes have changed, and reads only the changes."""
         model = self._registry_cache.models.get(version.model)  # None if it was deleted a moment ago
         wanted = model.attributes_revision if model else 0
-        while version.attribute_copy.revision < wanted:
+        while version.current_keys.is_behind(wanted, with_attributes):
             if version not in self._catching_up:
-                self._catching_up[version] = asyncio.create_task(self._catch_up(version, wanted))
-            await asyncio.shield(self._catching_up[version])  # others may wait for it too
+                self._catching_up[version] = asyncio.create_task(self._catch_up(version, wanted, with_attributes))
+            try:
+                await asyncio.shield(self._catching_up[version])  # others may wait for it too
+            except Unavailable:
+                if with_attributes:
+                    raise
+                return  # a query with no filter outlasts the database, with the keys that were last seen
 
-    async def _catch_up(self, version: Published, revision: int) -> None:
+    async def _catch_up(self, version: Published, revision: int, with_attributes: bool) -> None:
         def read() -> None:
             with self._store.database.connect() as connection:
-                version.attribute_copy.refresh(connection, revision)
+                version.current_keys.refresh(connection, revision, with_attributes)
 
         try:
             await asyncio.to_thread(read)

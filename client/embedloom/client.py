@@ -1,7 +1,7 @@
 """The client of a server's datasets, jobs and keys. Each call is written once, for both forms: see `forms`."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from embedloom import jobs, uploads
@@ -81,14 +81,19 @@ class ClientCalls(Generic[M]):
         self,
         /,
         model: str,
-        data: Source | Iterable[Source],
+        data: Source | Iterable[Source] | None = None,
         *,
+        catalog: Source | Json | None = None,
+        events: Json | None = None,
+        pairs: Json | None = None,
         reader: Json | None = None,
         params: Json | None = None,
         evaluate: Tasks | None = None,
         promote: Promotion | None = None,
         continue_from: str | None = None,
+        start_from: str | ModelCalls | None = None,
         align: bool | str | None = None,
+        hold_out: bool | None = None,
         shards: int | None = None,
         replace: bool = False,
         **more_params: Any,
@@ -96,12 +101,22 @@ class ClientCalls(Generic[M]):
         """Train a new version, and return it. Other keywords, such as `dim`, join the job's `params`.
 
         `data` is a file, a folder, lists of tokens or a data frame, or a list of those, which are one corpus.
+        `catalog` is a table with a row for each key or a folder of documents, or `{"dataset": that, "key": …,
+        "features": […]}`. With no `data`, the model learns from it alone. `events` and `pairs` join `reader`.
         `promote={}` makes the version live if it passes the default gate. `replace` overwrites datasets of the same
         names.
         """
-        params = {**(params or {}), **more_params}
-        body = {"model": model, "datasets": data, "reader": reader, "params": params or None, "shards": shards}
-        publishing = {"evaluate": evaluate, "promote": promote, "continue_from": continue_from, "align": align}
+        body = {
+            "model": model,
+            "datasets": data,
+            "catalog": catalog if catalog is None or isinstance(catalog, Mapping) else {"dataset": catalog},
+            "reader": {**(reader or {}), **columns} if (columns := given(events=events, pairs=pairs)) else reader,
+            "params": {**(params or {}), **more_params} or None,
+            "continue_from": continue_from,
+            "start_from": start_from.ref if isinstance(start_from, ModelCalls) else start_from,
+            "shards": shards,
+        }
+        publishing = {"evaluate": evaluate, "promote": promote, "align": align, "hold_out": hold_out}
         return await self._make("train", replace, **body, **publishing)
 
     @call

@@ -1,6 +1,6 @@
 """A ref on a server, with every call under /v1/models/{ref}. Each is written once, for both forms: see `forms`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -37,6 +37,8 @@ from embedloom.replies import (
     Score,
     Sense,
     Similarity,
+    SynonymPair,
+    SynonymsImported,
     Version,
 )
 from embedloom.sources import Source
@@ -337,6 +339,51 @@ class ModelCalls:
         imported = AttributesImported(reply)
         jobs.warn(imported.warnings)
         return imported
+
+    # The model's synonyms
+
+    @call
+    async def synonyms(
+        self,
+        status: str = "candidate",
+        *,
+        kind: str | Sequence[str] | None = None,
+        term: str | None = None,
+        since: int | str | None = None,
+        limit: int | None = None,
+    ) -> Listing[SynonymPair]:
+        """Pairs of terms, best first. `since` is a version: only pairs that it did not propose are listed."""
+        query = {"status": status, "kind": kind, "term": term, "since": since}
+        return await self._connection.get_all(SynonymPair, "models", self.ref, "synonyms", query=query, limit=limit)
+
+    @call
+    async def review_synonyms(self, pairs: Iterable[SynonymPair | tuple[str, str] | Json], status: str) -> int:
+        """Set pairs to `accepted`, `rejected` or `candidate`. Returns how many changed.
+
+        A pair is one that `synonyms` listed, two terms, or a dict of `a`, `b`, `one_way` and `weight`.
+        """
+
+        def decision(pair: SynonymPair | tuple[str, str] | Json) -> Json:
+            if isinstance(pair, SynonymPair):
+                return {name: pair.json[name] for name in ("a", "b", "one_way", "weight")} | {"status": status}
+            return {"status": status, **(pair if isinstance(pair, Mapping) else dict(zip("ab", pair, strict=True)))}
+
+        decisions, changed = list(map(decision, pairs)), 0
+        for start in range(0, len(decisions), 10_000):
+            body = {"decisions": decisions[start : start + 10_000]}
+            reply = await self._connection.send("PATCH", "models", self.name, "synonyms", body=body, repeatable=True)
+            jobs.warn(reply["warnings"])
+            changed += reply["changed"]
+        return changed
+
+    @call
+    async def import_synonyms(self, /, file: Source, *, replace: bool = False, **options: Any) -> SynonymsImported:
+        """Upload a Solr synonyms file, and accept its pairs. The one option is `encoding`."""
+        sent = await uploads.upload_all(self._connection, {"dataset": file}, replace, self._progress)
+        body = given(dataset=sent["dataset"].name, sha256=sent["dataset"].sha256, **options)
+        reply = await self._connection.send("POST", "models", self.name, "synonyms", body=body, repeatable=True)
+        jobs.warn(reply["warnings"])
+        return SynonymsImported(reply)
 
 
 def _neighbors_query(query: Any) -> Json:

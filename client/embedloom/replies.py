@@ -252,6 +252,7 @@ class Version(Reply):
     params: dict[str, Any] | None
     reader: dict[str, Any] | None
     datasets: list[dict[str, Any]]
+    catalog: dict[str, Any] | None = None
     tally: dict[str, int]
     losses: list[float]
     timings: dict[str, float]
@@ -278,6 +279,7 @@ class Version(Reply):
         )
         return {field: self.json[field] for field in fields} | {
             "datasets": [dataset["name"] for dataset in self.datasets],
+            "catalog": self.catalog,
             "index": self.index,
             "created": moment(self.json["created_at"]),
         }
@@ -365,6 +367,37 @@ class AttributesImported(Reply):
         if self.rows_repeating_key:
             found.append(f"{self.rows_repeating_key:,} rows repeat a key, such as {self.repeated_key!r}.")
         return found
+
+
+class SynonymExample(Reply):
+    term: str
+    text: str
+
+
+class SynonymPair(Reply):
+    """Two terms that a search might treat as one."""
+
+    a: str
+    b: str
+    kind: str
+    score: float | None
+    status: str
+    one_way: bool
+    weight: float
+    exported: bool
+    examples: list[SynonymExample]
+
+
+class SynonymsChanged(Reply):
+    model: str
+    changed: int
+    warnings: list[str]
+
+
+class SynonymsImported(SynonymsChanged):
+    rules: int
+    pairs: int
+    kept_rejected: int
 
 
 class Export(Reply):

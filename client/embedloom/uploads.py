@@ -58,13 +58,17 @@ async def upload_all(connection: "Connection", body: Json, replace: bool, progre
     return dict(_with_sources(named, lambda source: datasets[source] if isinstance(source, str) else source))
 
 
+def names_a_source(field: str) -> bool:
+    return field in ("dataset", "queries", "documents") or field.endswith("_dataset")
+
+
 def _with_sources(value: Any, convert: Callable[[Any], object], field: str = "") -> Any:
-    """Convert what stands in each field that is named `datasets`, `dataset` or `…_dataset`, at any depth."""
-    if value is None or field in _USERS_OWN_NAMES:
+    """Convert what stands in `datasets` and in each field that names a source, at any depth."""
+    if value is None or field.endswith(_USERS_OWN_NAMES):
         return value
     if field == "datasets":
         return [convert(source) for source in each_source(value)]
-    if field == "dataset" or field.endswith("_dataset"):
+    if names_a_source(field):
         return convert(value)
     if isinstance(value, Mapping):
         return {name: _with_sources(inner, convert, name) for name, inner in value.items()}

@@ -42,11 +42,13 @@ class AddedKeys:
         return inverse_lengths(self.vectors)
 
     def updated(self, embedding: Embedding, changes: Mapping[str, Cells]) -> "AddedKeys":
-        """With these keys composed anew, the latest last. One with no feature that the version knows is removed."""
+        """With these keys composed anew, the latest last. One with no feature that the version knows is removed.
+
+        Past the limit, so are those that were changed longest ago.
+        """
         vectors, queries = compose(embedding, list(changes.values()))
-        usable = vectors.any(axis=1)
-        new = [key for key, has_vector in zip(changes, usable.tolist(), strict=True) if has_vector]
-        assert len(new) <= MOST_ADDED_KEYS
+        usable, keys = np.flatnonzero(vectors.any(axis=1))[-MOST_ADDED_KEYS:], list(changes)
+        new = [keys[at] for at in usable.tolist()]
         kept = [(key, place) for key, place in self.places.items() if key not in changes]
         places = dict(kept[max(0, len(kept) + len(new) - MOST_ADDED_KEYS) :])
         staying = np.fromiter(places.values(), np.int64)

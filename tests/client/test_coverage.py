@@ -69,6 +69,10 @@ async def tour(client, name, done):
     assert (await done(first.import_attributes([{"key": "t0w1", "size": 2}], key="key"))).rows == 1
     assert await done(first.attributes("t0w1")) == {"t0w1": {"red": True, "size": 2}}
 
+    assert await done(first.review_synonyms([("t0w0", "sofa")], "accepted")) == 1
+    assert (await done(first.import_synonyms(b"tv, television\n"))).pairs == 1
+    assert {pair.b for pair in await done(first.synonyms("accepted"))} == {"sofa", "television"}
+
     await done(first.export("text", Path("vectors.txt")))
     exported = BytesIO()
     await done(first.export("text", exported))

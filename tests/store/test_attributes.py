@@ -4,14 +4,15 @@ import random
 import numpy as np
 
 from core.embedding import Embedding
-from core.search.index import VectorIndex
+from core.model import Model
 from core.text.reader import Reader
 from core.vocabulary import Keys
 from store import attributes, registry
+from store.version_keys import VersionKeys
 from tests.stored import add_version
 
 EMBEDDING = Embedding(Keys.of(["king", "queen"]), np.eye(2, dtype=np.float32), reader=Reader())
-INDEX = VectorIndex(EMBEDDING.vectors)
+SPACE = Model.of(EMBEDDING).space
 
 
 def merge(store, changes):
@@ -22,12 +23,12 @@ def merge(store, changes):
 def refreshed(store, copy):
     with store.database.connect() as connection:
         copy.refresh(connection, registry.attributes_revision(connection, "trees"))
-    return copy.attributes.of_rows([0, 1], "xyz")
+    return copy.space.attributes.of_rows([0, 1], "xyz")
 
 
 def test_spellings_of_one_key_add_up_however_they_are_loaded(store):
     add_version(store)
-    chance, latest_last, following = random.Random(0), {}, attributes.VersionAttributes("trees", EMBEDDING, INDEX)
+    chance, latest_last, following = random.Random(0), {}, VersionKeys("trees", SPACE)
     for step in range(60):
         key = chance.choice(["king", "King", "KING", "Queen", "jack"])
         change = {chance.choice("xyz"): step} if chance.random() < 0.8 else None
@@ -40,7 +41,7 @@ def test_spellings_of_one_key_add_up_however_they_are_loaded(store):
         ]
         if chance.random() < 0.6:
             assert refreshed(store, following) == expected
-            assert refreshed(store, attributes.VersionAttributes("trees", EMBEDDING, INDEX)) == expected
+            assert refreshed(store, VersionKeys("trees", SPACE)) == expected
 
 
 def test_any_key_and_value_comes_back_as_it_was_set(store, monkeypatch):

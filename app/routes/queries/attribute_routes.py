@@ -18,16 +18,17 @@ from core.schema import Schema
 from core.search.attribute_files import AttributeFiles, AttributeLayout
 from core.search.attribute_types import Kind
 from core.search.attributes import MOST_ATTRIBUTES, AttributeKey, AttributeText, Value
-from core.search.queries import Key
+from core.search.queries import Key, Text
 from core.tables.archives import files_of
 from store import attributes, datasets, registry
 from store.requests.base import Sha256
 from store.store import Store
+from store.versions import Published
 
 # Writers take turns, and a running job must get one to renew its lease.
 _KEYS_PER_CALL = 200_000
 
-Fields = Annotated[dict[AttributeText, Value | None], Field(max_length=MOST_ATTRIBUTES, fail_fast=True)]
+Fields = Annotated[dict[AttributeText, Value | Text | None], Field(max_length=MOST_ATTRIBUTES, fail_fast=True)]
 
 router = APIRouter(prefix="/v1/models/{name}/attributes", tags=["attributes"], responses=documented(NotFound, TooLarge))
 
@@ -86,7 +87,7 @@ class KeyAttributes(Schema):
     model_config = example(key="85123A", attributes={"in_stock": False})
 
     key: str
-    attributes: dict[str, Value]
+    attributes: dict[str, Value | str]
 
 
 class AttributesReply(Schema):
@@ -95,21 +96,46 @@ class AttributesReply(Schema):
 
 
 @router.get("", response_model=AttributesReply)
-def get_attributes(
-    store: StoreDep, name: NamePath, key: Annotated[list[AttributeKey], Query(max_length=1000, examples=[["85123A"]])]
+async def get_attributes(
+    store: StoreDep,
+    name: NamePath,
+    key: Annotated[list[AttributeKey], Query(max_length=1000, examples=[["85123A"]])],
+    request: Request,
 ) -> Response:
-    """The attributes of some keys, under the spelling that they were set with."""
+    """The attributes of some keys, under the spelling that they were set with, and with the live version's catalog."""
+    return await run_in_threadpool(_read, store, name, key, await _live(request, name))
+
+
+async def _live(request: Request, name: str) -> Embedding | None:
+    with suppress(NotFound, Unavailable):  # attributes need no version that can be served
+        version: Published = await request.app.state.models.get(name)
+        return version.embedding
+    return None
+
+
+def _read(store: Store, name: str, keys: list[str], live: Embedding | None) -> Response:
     with store.database.connect() as connection:
         registry.attributes_revision(connection, name)
-        found = attributes.read(connection, name, key)
-    # The stored JSON goes out as it is: FastAPI would parse and write it again, on the event loop.
-    results = [{"key": one, "attributes": orjson.Fragment(found.get(one, "{}"))} for one in key]
+        found = attributes.read(connection, name, keys)
+
+    def fields(key: str) -> orjson.Fragment:
+        stored, catalog = found.get(key, "{}"), live.catalog if live else None
+        if not (catalog or attributes.has_dates(stored)):
+            return orjson.Fragment(stored)
+        row = live.row(key) if live else None
+        return orjson.Fragment(orjson.dumps(attributes.resolved(orjson.loads(stored), row, catalog)))
+
+    # Written here: FastAPI would parse the JSON and write it again, on the event loop.
+    results = [{"key": key, "attributes": fields(key)} for key in keys]
     return Response(orjson.dumps({"model": name, "results": results}), media_type="application/json")
 
 
 @router.patch("")
 def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -> AttributesChanged:
-    """Merge by key, all at once. Null removes an attribute, or all of a key's. Keys need not be in a version yet."""
+    """Merge by key, all at once. Null removes an attribute, or all of a key's.
+
+    A key that a version lacks is served by it at once, if it is given features of that version's catalog.
+    """
     if len(changes.root) > _KEYS_PER_CALL:
         message = f"One call may change {_KEYS_PER_CALL:,} keys. Split it, or upload a table and POST its name here."
         raise TooLarge("batch_too_large", message, limit=_KEYS_PER_CALL)
@@ -121,10 +147,7 @@ async def import_attributes(
     store: StoreDep, name: NamePath, body: AttributesImport, request: Request
 ) -> AttributesImported:
     """Merge an uploaded table, of which an empty cell removes the attribute. It is checked whole before any change."""
-    live = None
-    with suppress(NotFound, Unavailable):  # attributes need no version that can be served
-        live = (await request.app.state.models.get(name)).embedding
-    return await run_in_threadpool(_import, store, name, body, live)
+    return await run_in_threadpool(_import, store, name, body, await _live(request, name))
 
 
 def _import(store: Store, name: str, body: AttributesImport, live: Embedding | None) -> AttributesImported:

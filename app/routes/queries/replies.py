@@ -41,7 +41,7 @@ class Scored(Schema):
 
 
 class Hit(Scored):
-    attributes: dict[str, Value] = Field({})
+    attributes: dict[str, Value | str] = Field({})
     """With `include`, those of its attributes that the key has."""
 
 
@@ -105,7 +105,7 @@ class Counted(Schema):
     key: str = Field(examples=["king"])
     count: int | None = Field(examples=[7456])
     """Null in an imported version that has no counts."""
-    attributes: dict[str, Value] = Field({})
+    attributes: dict[str, Value | str] = Field({})
     """With `include`, those of its attributes that the key has."""
 
 

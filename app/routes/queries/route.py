@@ -98,7 +98,7 @@ def query_router(prefix: str = _MODELS + "{ref}") -> APIRouter:
 
 
 async def version_of(request: Request, ref: str, queries: int = 1, attributes: bool = False) -> Published:
-    """The version that is to answer so many queries, with its `attributes` up to date if they need them."""
+    """The version that is to answer so many queries, with its added keys up to date, and its `attributes` if asked."""
     state = request.app.state
     if queries > 1 and queries > (limit := state.settings.max_batch):
         message = (
@@ -106,6 +106,6 @@ async def version_of(request: Request, ref: str, queries: int = 1, attributes: b
         )
         raise TooLarge("batch_too_large", message, limit=limit)
     version: Published = await state.models.get(ref)
-    if attributes:
-        await state.models.refresh_attributes(version)
+    if attributes or version.current_keys.features:
+        await state.models.refresh_keys(version, attributes)
     return version

@@ -29,6 +29,8 @@ cli.command("import", rich_help_panel=_MAKE, cls=submitting.GatedCommand)(submit
 cli.command(rich_help_panel=_MAKE)(exporting.export)
 cli.command(rich_help_panel=_MAKE)(submitting.evaluate)
 cli.command(rich_help_panel=_QUERY)(queries.neighbors)
+cli.command(rich_help_panel=_QUERY)(queries.recommend)
+cli.command(rich_help_panel=_QUERY)(queries.search)
 cli.command(rich_help_panel=_QUERY)(queries.contexts)
 cli.command(rich_help_panel=_QUERY)(queries.analogy)
 cli.command(rich_help_panel=_QUERY)(queries.similarity)

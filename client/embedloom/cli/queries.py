@@ -1,4 +1,4 @@
-"""`neighbors`, `contexts`, `analogy` and `similarity`."""
+"""`neighbors`, `recommend`, `search`, `contexts`, `analogy` and `similarity`."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -16,6 +16,7 @@ from embedloom.wire import Json
 K = Annotated[int | None, Option("-k", "--k", help="How many results.")]
 Where = Annotated[str | None, Option(metavar="JSON", help="Conditions on attributes, as in '{\"in_stock\": true}'.")]
 Exact = Annotated[bool | None, Option("--exact", help="Scan every key instead of using the index.")]
+Include = Annotated[list[str] | None, Option(metavar="ATTRIBUTE", help="An attribute to show. Repeatable.")]
 
 _NOTES = {
     "composed": "Built from subwords",
@@ -31,13 +32,46 @@ def neighbors(
     text: Annotated[str | None, Option(help="A text, in place of keys.")] = None,
     k: K = None,
     where: Where = None,
+    include: Include = None,
     exact: Exact = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """The keys most like a key, with their cosines."""
     options = {"key": keys, "negative": negative, "text": text, "k": k, "where": where, "exact": exact}
-    _ask(ref, lambda model: model.neighbors, options, settings, as_json)
+    _ask(ref, lambda model: model.neighbors, options | {"include": include}, settings, as_json)
+
+
+def recommend(
+    ref: Ref,
+    keys: Annotated[list[str] | None, Argument(metavar="KEY", help="A history, oldest first.")] = None,
+    basket: Annotated[bool, Option("--basket", help="The keys are a basket, and have no order.")] = False,
+    repeat: Annotated[bool | None, Option("--repeat", help="Allow those keys as results.")] = None,
+    k: K = None,
+    where: Where = None,
+    include: Include = None,
+    exact: Exact = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """What is likely to follow some keys. With none, what has been popular lately."""
+    options = {"repeat": repeat, "k": k, "where": where, "include": include, "exact": exact}
+    _ask(ref, lambda model: model.recommend, {"basket" if basket else "history": keys, **options}, settings, as_json)
+
+
+def search(
+    ref: Ref,
+    words: Annotated[list[str], Argument(metavar="TEXT")],
+    k: K = None,
+    where: Where = None,
+    include: Include = None,
+    exact: Exact = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """The keys that fit a text: documents, labels or items."""
+    options = {"text": " ".join(words), "k": k, "where": where, "include": include, "exact": exact}
+    _ask(ref, lambda model: model.search, options, settings, as_json)
 
 
 def contexts(
@@ -45,11 +79,14 @@ def contexts(
     keys: Annotated[list[str], Argument(metavar="KEY", help="Several stand for a basket.")],
     k: K = None,
     where: Where = None,
+    include: Include = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """The keys most likely to occur with a key. For items: bought together."""
-    _ask(ref, lambda model: model.contexts, {"key": keys, "k": k, "where": where}, settings, as_json)
+    _ask(
+        ref, lambda model: model.contexts, {"key": keys, "k": k, "where": where, "include": include}, settings, as_json
+    )
 
 
 def analogy(
@@ -95,6 +132,8 @@ def _ask(
         if isinstance(answer, Similarity):
             say(f"{answer.score:.4f}")
         elif isinstance(answer, Ranking):
+            if answer.fallback:
+                note("No key is known, so these are what has been popular lately.")
             if not answer:
                 note("No key qualifies.")
             for hit in answer:

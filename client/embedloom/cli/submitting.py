@@ -10,11 +10,12 @@ from embedloom import Client
 from embedloom.cli.options import AsJson, Ref, Settings, body, split, typed
 from embedloom.cli.outcomes import follow, report
 from embedloom.cli.session import session
+from embedloom.uploads import names_a_source
 from embedloom.wire import Json
 
 _CONDITION = re.compile(r"[\w-]+(\..*)?=")
 _TRAINING, _READING, _PUBLISHING = "Training", "Reading", "Scoring and promoting"
-_TASK_HELP = "A test set, as in analogy=questions.txt or next_item=orders.csv,k=20."
+_TASK_HELP = "A test set, as in analogy=questions.txt or retrieval=qrels.tsv,queries=queries.jsonl."
 
 Model = Annotated[str, Option(metavar="NAME", help="The model that gets the new version.")]
 Replace = Annotated[bool, Option("--replace", help="Overwrite datasets of the same names.")]
@@ -37,20 +38,34 @@ def _training(help: str, *flag: str) -> Any:
     return Option(*flag, help=help, rich_help_panel=_TRAINING)
 
 
+def _catalog(help: str, *flag: str) -> Any:
+    return Option(*flag, help=help, rich_help_panel="Catalog")
+
+
 def _reading(help: str, *flag: str) -> Any:
     return Option(*flag, help=help, rich_help_panel=_READING)
 
 
 def train(
-    files: Annotated[list[str], Argument(metavar="FILE", help="Files or folders; dataset:NAME if uploaded already.")],
     model: Model,
-    algorithm: Annotated[str | None, _training("skipgram, cbow or glove.")] = None,
+    files: Annotated[
+        list[str] | None, Argument(metavar="FILE", help="Files or folders; dataset:NAME if uploaded already.")
+    ] = None,
+    catalog: Annotated[
+        str | None, _catalog("A table with a row for each key, or a folder of documents. It needs no other FILE.")
+    ] = None,
+    key: Annotated[str | None, _catalog("Its column of keys.")] = None,
+    features: Annotated[
+        list[str] | None, _catalog("A column to learn from. Repeatable. By default, all that hold text.", "--feature")
+    ] = None,
+    algorithm: Annotated[str | None, _training("skipgram, cbow, glove or two-tower.")] = None,
     dim: Annotated[int | None, _training("The length of a vector.")] = None,
     window: Annotated[int | None, _training("The greatest distance between a token and its context.")] = None,
     epochs: Annotated[int | None, _training("Passes over the data.")] = None,
     min_count: Annotated[int | None, _training("Leave rarer keys out.")] = None,
     subwords: Annotated[bool | None, _training("Give unknown words vectors too.", "--subwords")] = None,
     continue_from: Annotated[str | None, _training("A version to train further.")] = None,
+    start_from: Annotated[str | None, _training("A version, such as an import, whose word vectors to adapt.")] = None,
     tokenizer: Annotated[str | None, _reading("words, or whitespace for text that is tokenised.")] = None,
     encoding: Annotated[str | None, _reading("Such as windows-1252 or gb18030.")] = None,
     column: Annotated[str | None, _reading("A table's column of text: its name, position or dotted path.")] = None,
@@ -70,6 +85,8 @@ def train(
     until: Annotated[str | None, _reading("Events: hold out those after this time.")] = None,
     where: Annotated[str | None, _reading("""Events: which rows count, as in '{"rating": {"gte": 4}}'.""")] = None,
     weight: Annotated[str | None, _reading("Events: the column that says how much a row counts.")] = None,
+    pair_text: Annotated[str | None, _reading("Pairs: the column of texts, such as queries.")] = None,
+    pair_key: Annotated[str | None, _reading("Pairs: the column of the keys that they led to.")] = None,
     evaluate: Tasks = None,
     promote: Promote = None,
     gate: Gate = None,
@@ -82,7 +99,10 @@ def train(
     with session(as_json) as client:
         options = {
             "model": model,
-            "datasets": files,
+            "datasets": files or None,
+            "catalog.dataset": catalog,
+            "catalog.key": key,
+            "catalog.features": features or None,
             "params.algorithm": algorithm,
             "params.dim": dim,
             "params.window": window,
@@ -90,6 +110,7 @@ def train(
             "params.min_count": min_count,
             "params.subwords": subwords,
             "continue_from": continue_from,
+            "start_from": start_from,
             "reader.tokenizer": tokenizer,
             "reader.encoding": encoding,
             "reader.column": column,
@@ -107,6 +128,8 @@ def train(
             "reader.events.until": until,
             "reader.events.where": where and typed(where),
             "reader.events.weight": weight,
+            "reader.pairs.text": pair_text,
+            "reader.pairs.key": pair_key,
             "evaluate": _tasks(evaluate),
             "promote": _promotion(promote, gate),
         }
@@ -114,9 +137,11 @@ def train(
 
 
 def import_(
-    file: Annotated[str, Argument(metavar="FILE", help="The vectors; dataset:NAME if uploaded already.")],
+    file: Annotated[
+        str, Argument(metavar="FILE", help="The vectors, or a Model2Vec folder; dataset:NAME if uploaded already.")
+    ],
     model: Model,
-    format: Annotated[str, Option(help="Such as text, word2vec-binary, fasttext, parquet, npz or bundle.")],
+    format: Annotated[str, Option(help="Such as text, word2vec-binary, fasttext, parquet, npz, model2vec or bundle.")],
     evaluate: Tasks = None,
     promote: Promote = None,
     gate: Gate = None,
@@ -161,7 +186,7 @@ def _task(argument: str) -> dict[str, Any]:
     """From KIND=FILE,OPTION=VALUE,…"""
     first, *options = re.split(r",(?=[\w.]+=)", argument)
     kind, file = split(first, "KIND=FILE, such as analogy=questions.txt")
-    files = {name: value for name, value in map(split, options) if name.endswith("_dataset")}  # `2024` is no number
+    files = {name: value for name, value in map(split, options) if names_a_source(name)}  # `2024` is no number
     return body({"kind": kind, "dataset": file}, options) | files
 
 
