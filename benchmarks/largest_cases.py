@@ -143,7 +143,7 @@ def _attribute_cases() -> Iterator[Case]:
     fields = {f"field{n}": "x" * 20 for n in range(1000)}
     yield _valid(f"PATCH {path}", "200,000 keys", lambda: {f"w{n}": {"price": n} for n in range(200_000)})
     yield _valid(f"PATCH {path}", "1,000 fields each", lambda: dict.fromkeys(WORDS[:800], fields), name="wide")
-    yield _valid(f"GET {path}", "1,000 fields each", query={"key": WORDS[:1000]}, name="wide")
+    yield _valid("GET /v1/models/{ref}/attributes", "1,000 fields each", query={"key": WORDS[:1000]}, ref="wide")
     yield _valid(f"POST {path}", "200,000 rows", lambda: {"dataset": "catalog.csv"}, name="usual")
 
 
@@ -203,6 +203,7 @@ def _other_cases(service: Service) -> Iterator[Case]:
     export = service.client.get("/openapi.json").json()["paths"]["/v1/models/{ref}/export"]["get"]
     for format in next(field["schema"]["enum"] for field in export["parameters"] if field["name"] == "format"):
         yield _valid("GET /v1/models/{ref}/export", format, query={"format": format})
+    yield _valid("POST /v1/models/{ref}/recommendations", "two million rows", lambda: {"k": 100, "include": ["price"]})
     yield _valid(f"PUT {alias}", "one", lambda: {"version": 1})
     yield _valid(f"POST {alias}/rollback", "one")
     yield _valid(f"DELETE {alias}", "one", name="usual")

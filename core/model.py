@@ -167,12 +167,15 @@ class Model:
 
     # Batches by row, for callers who go through much of the vocabulary.
 
-    def neighbors_of_rows(self, rows: Longs, k: int, allowed: Mask | None = None, exact: bool = False) -> Hits:
-        """What `neighbors` finds for each row's key. A zero vector has no neighbours."""
+    def neighbors_of_rows(
+        self, rows: Longs, k: int, allowed: Mask | None = None, exact: bool = False, rare_last: bool = False
+    ) -> Hits:
+        """Each row's nearest rows. A zero vector has none. `rare_last` is as in `KeySpace.substitutes`."""
+        search = self._trained_space.substitutes if rare_last else self._trained_space.nearest
         vectors = self.embedding.vectors[rows]
         hits = Hits(np.full((len(rows), k), -1), np.full((len(rows), k), -np.inf, np.float32))
         if (directed := vectors.any(axis=1)).any():
-            found = self.index.search(vectors[directed], k, rows[directed, None], allowed, exact, "neighbors")
+            found = search(vectors[directed], k, rows[directed, None], allowed, exact, "neighbors")
             hits.rows[directed], hits.scores[directed] = found
         return hits
 

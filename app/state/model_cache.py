@@ -51,7 +51,7 @@ class ModelCache:
             return await self.get(ref)
 
     async def refresh_keys(self, version: Published, with_attributes: bool) -> None:
-        """Bring the added keys up to date. It needs no SQL unless attributes have changed, and reads only the changes."""
+        """Needs no SQL unless attributes have changed, and then reads only the changes."""
         model = self._registry_cache.models.get(version.model)  # None if it was deleted a moment ago
         wanted = model.attributes_revision if model else 0
         while version.current_keys.is_behind(wanted, with_attributes):

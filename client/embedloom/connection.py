@@ -31,6 +31,7 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _CONNECT_SECONDS = 10
 _PAGE_SIZE = 1000
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 8
+_JSON = {"Content-Type": "application/json"}
 _PASSING_STATUSES = (429, 502, 503, 504)
 
 
@@ -90,7 +91,7 @@ class Connection(ABC):
         idempotency_key: str | None = None,
     ) -> dict[str, Any]:
         """Send JSON. It is retried only if it is `repeatable`, has an idempotency key, or cannot have arrived."""
-        headers = {} if body is None else {"Content-Type": "application/json"}
+        headers = {} if body is None else dict(_JSON)
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key
         content = None if body is None else wire.as_json(body).encode()
@@ -101,8 +102,22 @@ class Connection(ABC):
         request = _Request("PUT", path, query, blocks, {"Content-Length": str(size)}, repeatable=True)
         return self._parsed(await self._send(request))
 
-    async def download(self, *path: str, receiver: Receiver, query: Json | None = None) -> None:
-        await self._send(_Request("GET", path, query, receiver=receiver))
+    async def download(
+        self, *path: str, receiver: Receiver, query: Json | None = None, body: Json | None = None
+    ) -> None:
+        """With a `body`, it is a POST."""
+        if body is None:
+            await self._send(_Request("GET", path, query, receiver=receiver))
+        else:
+            await self._send(_Request("POST", path, query, wire.as_json(body).encode(), _JSON, receiver))
+
+    async def ask_for_bytes(self, *path: str, body: Json) -> tuple[bytes, int]:
+        """The bare reply to a query, and the version that it is from."""
+        headers = _JSON | {"Accept": "application/octet-stream"}
+        reply = await self._send(_Request("POST", path, None, wire.as_json(body).encode(), headers, repeatable=True))
+        if "embedloom-version" not in reply.headers:
+            raise self.not_embedloom("200 OK")
+        return reply.content, int(reply.headers["embedloom-version"])
 
     async def operations(self, name: str) -> str:
         """The text of a call that is outside /v1, such as `metrics`."""

@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 Destination = str | os.PathLike[str] | BinaryIO | None
 
 
-async def export(connection: "Connection", ref: str, query: Json, to: Destination, progress: bool | None) -> Export:
+async def export(
+    connection: "Connection",
+    ref: str,
+    route: str,
+    to: Destination,
+    progress: bool | None,
+    *,
+    query: Json | None = None,
+    body: Json | None = None,
+) -> Export:
     saved: dict[str, Any] = {"model": ref.partition("@")[0], "version": None, "file": None, "size": 0}
 
     @contextmanager
@@ -39,7 +48,7 @@ async def export(connection: "Connection", ref: str, query: Json, to: Destinatio
             yield write
             bar.update("downloading", 1, f"{saved['size'] / 1e6:.1f} MB")
 
-    await connection.download("models", ref, "export", query=query, receiver=receiver)
+    await connection.download("models", ref, route, query=query, body=body, receiver=receiver)
     return Export(saved)
 
 

@@ -190,7 +190,7 @@ class ModelCalls:
         self, texts: str | Iterable[str], *, missing: Missing = "raise", **options: Unpack[EmbedOptions]
     ) -> Floats:
         """A float32 array with a row for each text. `missing` is for a text with no known token."""
-        return await queries.ask_vectors(self._connection, self.ref, "embed", "texts", texts, missing, options)
+        return await queries.embed(self._connection, self.ref, texts, missing, options)
 
     @call
     async def vocabulary(
@@ -235,7 +235,26 @@ class ModelCalls:
     @call
     async def export(self, /, format: str, to: downloads.Destination = None, **options: Any) -> Export:
         """Save the version to a path or an open file. By default, as wiki-3.bin, if there is no such file."""
-        return await downloads.export(self._connection, self.ref, {"format": format, **options}, to, self._progress)
+        return await downloads.export(
+            self._connection, self.ref, "export", to, self._progress, query={"format": format, **options}
+        )
+
+    @call
+    async def export_recommendations(
+        self, /, to: downloads.Destination = None, log: Source | None = None, *, replace: bool = False, **options: Any
+    ) -> Export:
+        """Save recommendations for every key, or upload a `log` and save them for each of its groups.
+
+        `options` are those of `recommend`, and `query`, `group`, `reader` and `format`. That is by default `parquet`
+        for a path that ends so, and otherwise `csv`.
+        """
+        body = queries.on_the_wire(options)
+        if str(to).lower().endswith(".parquet"):
+            body.setdefault("format", "parquet")
+        if log is not None:
+            sent = await uploads.upload_all(self._connection, {"dataset": log}, replace, self._progress)
+            body |= {"dataset": sent["dataset"].name, "sha256": sent["dataset"].sha256}
+        return await downloads.export(self._connection, self.ref, "recommendations", to, self._progress, body=body)
 
     @call
     async def diff(
@@ -313,7 +332,7 @@ class ModelCalls:
         found: dict[str, dict[str, Any]] = {}
         for start in range(0, len(keys), _KEYS_PER_URL):
             query = {"key": keys[start : start + _KEYS_PER_URL]}
-            reply = await self._connection.get("models", self.name, "attributes", query=query)
+            reply = await self._connection.get("models", self.ref, "attributes", query=query)
             found |= {entry["key"]: entry["attributes"] for entry in reply["results"]}
         return found
 

@@ -22,7 +22,7 @@ _RESULTS_PER_PART = 1_000_000
 
 async def ask(connection: "Connection", ref: str, question: str, query: Json, options: Json) -> dict[str, Any]:
     """The answer to one query."""
-    query, options = _on_the_wire(query), _on_the_wire(options)
+    query, options = on_the_wire(query), on_the_wire(options)
     if _fits_a_url(fields := {**query, **options}):
         return await connection.get("models", ref, question, query=fields)
     (answer,) = await ask_many(connection, ref, question, [query], options)
@@ -38,7 +38,7 @@ def _fits_a_url(fields: Json) -> bool:
     return are_plain and "vector" not in fields and len(wire.as_json(fields)) <= _LONGEST_URL_QUERY
 
 
-def _on_the_wire(fields: Json) -> dict[str, Any]:
+def on_the_wire(fields: Json) -> dict[str, Any]:
     sent = wire.given(**fields)
     for name, value in sent.items():
         if name in _KEY_LISTS:
@@ -65,8 +65,8 @@ async def ask_many(
     connection: "Connection", ref: str, question: str, queries: Iterable[Any], options: Json, field: str = "queries"
 ) -> list[dict[str, Any]]:
     """For each query its answer or its error, with what the reply says of them all, such as the version."""
-    entries = [_on_the_wire(query) if isinstance(query, Mapping) else query for query in queries]
-    options = _on_the_wire(options)
+    entries = [on_the_wire(query) if isinstance(query, Mapping) else query for query in queries]
+    options = on_the_wire(options)
 
     async def ask_part(part: list[Any]) -> list[dict[str, Any]]:
         nonlocal ref
@@ -112,14 +112,42 @@ async def ask_vectors(
     return vectors if _is_several(given) else vectors.reshape(dim)
 
 
+async def embed(connection: "Connection", ref: str, given: object, missing: Missing, options: Json) -> Floats:
+    """As `ask_vectors`. Many texts come as a bare matrix, which is much quicker to write and to read."""
+    import numpy as np
+
+    texts = wire.as_keys(given)
+    if len(texts) < 2 or missing not in ("raise", "nan", "zero"):
+        return await ask_vectors(
+            connection, ref, "embed", "texts", texts if _is_several(given) else given, missing, options
+        )
+    options = on_the_wire(options)
+
+    async def ask_part(part: list[str]) -> Floats:
+        nonlocal ref
+        content, version = await connection.ask_for_bytes("models", ref, "embed", body={"texts": part, **options})
+        ref = f"{ref.partition('@')[0]}@{version}"  # an alias may move between two parts
+        return np.frombuffer(content, "<f4").reshape(len(part), -1)
+
+    vectors = np.concatenate(await in_parts(texts, _PART_SIZE, ask_part))
+    failed = np.flatnonzero(~vectors.any(axis=1))
+    if missing == "raise" and len(failed):  # the matrix does not say why
+        (answer,) = await ask_many(connection, ref, "embed", [texts[failed[0]]], options, "texts")
+        raise _first_error(answer, "texts", failed.tolist())
+    vectors[failed] = np.nan if missing == "nan" else 0
+    return vectors
+
+
+def _first_error(answer: Json, field: str, failed: list[int]) -> errors.EmbedloomError:
+    error = errors.from_json(answer["error"])
+    error.add_note(f"That is {field}[{failed[0]}], of {len(failed):,} with no vector. missing='nan' fills them in.")
+    return error
+
+
 def _raise_first_error(answers: Sequence[Json], field: str) -> None:
     if failed := [row for row, answer in enumerate(answers) if "error" in answer]:
-        error = errors.from_json(answers[failed[0]]["error"])
-        if len(answers) > 1:
-            error.add_note(
-                f"That is {field}[{failed[0]}], of {len(failed):,} with no vector. missing='nan' fills them in."
-            )
-        raise error
+        first = answers[failed[0]]
+        raise _first_error(first, field, failed) if len(answers) > 1 else errors.from_json(first["error"])
 
 
 async def _dim(connection: "Connection", ref: str) -> int:

@@ -49,7 +49,8 @@ class Graph:
 
     def near(self, rows: Longs) -> Hits:
         """Row -1 stands for no neighbour, or for one below `min_score`."""
-        hits = self.version.neighbors_of_rows(rows, self.options.k, self._allowed, self._exact)
+        rare_last = self.options.min_count is None
+        hits = self.version.neighbors_of_rows(rows, self.options.k, self._allowed, self._exact, rare_last)
         hits.rows[hits.scores.clip(-1, 1) < self.options.min_score] = -1
         return hits
 

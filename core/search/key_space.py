@@ -57,6 +57,10 @@ class KeySpace:
         own, added, trained = self.embedding.keys, self.added.keys, self.trained
         return [own[row] if row < trained else added[row - trained] for row in rows]
 
+    def vector(self, row: int) -> Floats:
+        vector: Floats = self.embedding.vectors[row] if row < self.trained else self.added.vectors[row - self.trained]
+        return vector
+
     def attributes_of(self, rows: list[int], names: Sequence[str]) -> Iterator[dict[str, Any]]:
         """They may be long, so they are read as needed."""
         for start in range(0, len(rows), _BLOCK_ROWS):

@@ -15,7 +15,7 @@ from core.search.queries import (
     AnalogyOptions,
     AnalogyQuery,
     ContextsQuery,
-    NeighborsOptions,
+    IndexOptions,
     NeighborsQuery,
     RankingOptions,
     as_tuple,
@@ -48,7 +48,7 @@ class KeyRanker(Ranker[Query, Options]):
 
 
 @dataclass(eq=False)
-class NeighborRanker(KeyRanker[NeighborsQuery, NeighborsOptions]):
+class NeighborRanker(KeyRanker[NeighborsQuery, IndexOptions]):
     pooler: Pooler
 
     def encode(self, query: NeighborsQuery, lookup: Lookup) -> tuple[Floats, QueryKind | None]:

@@ -16,7 +16,8 @@ READ_CALLS = {
     *(
         "GET /v1/models/{name}/diff",
         "GET /v1/models/{name}/aliases/{alias}/history",
-        "GET /v1/models/{name}/attributes",
+        "GET /v1/models/{ref}/attributes",
+        "POST /v1/models/{ref}/recommendations",
     ),
 }
 

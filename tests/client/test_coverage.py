@@ -73,6 +73,8 @@ async def tour(client, name, done):
     assert (await done(first.import_synonyms(b"tv, television\n"))).pairs == 1
     assert {pair.b for pair in await done(first.synonyms("accepted"))} == {"sofa", "television"}
 
+    await done(first.export_recommendations(Path("goes-with.csv"), k=1))
+    assert len(Path("goes-with.csv").read_text().splitlines()) == 1 + (await done(first.info())).size
     await done(first.export("text", Path("vectors.txt")))
     exported = BytesIO()
     await done(first.export("text", exported))

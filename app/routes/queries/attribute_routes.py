@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ConfigDict, Field, RootModel
 
 from app.errors import documented
-from app.routes.dependencies import NamePath, StoreDep
+from app.routes.dependencies import NamePath, RefPath, StoreDep
 from app.routes.queries.requests import example
 from core.embedding import Embedding
 from core.errors import NotFound, TooLarge, Unavailable
@@ -30,7 +30,7 @@ _KEYS_PER_CALL = 200_000
 
 Fields = Annotated[dict[AttributeText, Value | Text | None], Field(max_length=MOST_ATTRIBUTES, fail_fast=True)]
 
-router = APIRouter(prefix="/v1/models/{name}/attributes", tags=["attributes"], responses=documented(NotFound, TooLarge))
+router = APIRouter(prefix="/v1/models", tags=["attributes"], responses=documented(NotFound, TooLarge))
 
 
 class AttributeChanges(RootModel[dict[AttributeKey, Fields | None]]):
@@ -95,15 +95,17 @@ class AttributesReply(Schema):
     results: list[KeyAttributes]
 
 
-@router.get("", response_model=AttributesReply)
+@router.get("/{ref}/attributes", response_model=AttributesReply)
 async def get_attributes(
     store: StoreDep,
-    name: NamePath,
+    ref: RefPath,
     key: Annotated[list[AttributeKey], Query(max_length=1000, examples=[["85123A"]])],
     request: Request,
 ) -> Response:
-    """The attributes of some keys, under the spelling that they were set with, and with the live version's catalog."""
-    return await run_in_threadpool(_read, store, name, key, await _live(request, name))
+    """The attributes of some keys, under the spelling that they were set with, laid over the version's catalog."""
+    name, is_pinned, _ = ref.partition("@")
+    embedding = (await request.app.state.models.get(ref)).embedding if is_pinned else await _live(request, name)
+    return await run_in_threadpool(_read, store, name, key, embedding)
 
 
 async def _live(request: Request, name: str) -> Embedding | None:
@@ -113,16 +115,16 @@ async def _live(request: Request, name: str) -> Embedding | None:
     return None
 
 
-def _read(store: Store, name: str, keys: list[str], live: Embedding | None) -> Response:
+def _read(store: Store, name: str, keys: list[str], embedding: Embedding | None) -> Response:
     with store.database.connect() as connection:
         registry.attributes_revision(connection, name)
         found = attributes.read(connection, name, keys)
 
     def fields(key: str) -> orjson.Fragment:
-        stored, catalog = found.get(key, "{}"), live.catalog if live else None
+        stored, catalog = found.get(key, "{}"), embedding.catalog if embedding else None
         if not (catalog or attributes.has_dates(stored)):
             return orjson.Fragment(stored)
-        row = live.row(key) if live else None
+        row = embedding.row(key) if embedding else None
         return orjson.Fragment(orjson.dumps(attributes.resolved(orjson.loads(stored), row, catalog)))
 
     # Written here: FastAPI would parse the JSON and write it again, on the event loop.
@@ -130,7 +132,7 @@ def _read(store: Store, name: str, keys: list[str], live: Embedding | None) -> R
     return Response(orjson.dumps({"model": name, "results": results}), media_type="application/json")
 
 
-@router.patch("")
+@router.patch("/{name}/attributes")
 def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -> AttributesChanged:
     """Merge by key, all at once. Null removes an attribute, or all of a key's.
 
@@ -142,7 +144,7 @@ def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -
     return AttributesChanged(model=name, changed=_merge(store, name, changes.root))
 
 
-@router.post("")
+@router.post("/{name}/attributes")
 async def import_attributes(
     store: StoreDep, name: NamePath, body: AttributesImport, request: Request
 ) -> AttributesImported:

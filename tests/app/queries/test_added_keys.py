@@ -59,7 +59,8 @@ def test_a_new_item_is_served_everywhere_until_its_features_are_removed(shop):
 
 def test_thousands_of_keys_can_be_added(shop):
     new = {
-        f"{shops.AISLES[n % 8]}-new{n}": {"title": f"no {n % 25}", "aisle": shops.AISLES[n % 8]} for n in range(2000)
+        f"{shops.AISLES[n % 8]}-new{n}": {"title": f"Fine {shops.AISLES[n % 8]}", "aisle": shops.AISLES[n % 8]}
+        for n in range(2000)
     }
     shop.set_attributes(new)
     found = shop.neighbors_batch(list(new)[::40], k=3, min_count=1)
