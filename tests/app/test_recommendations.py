@@ -12,7 +12,9 @@ from tests import shops
 ORDERS = shops.orders(days=10)
 CUSTOMERS = ["ann", "=cmd|' /c calc'!A0", "-17", 'b"ö']
 SOLD = [(order, sku, time, CUSTOMERS[int(order[0]) % 4].replace('"', '""').join('""')) for order, sku, time in ORDERS]
-LOG = shops.as_csv([("x", "gone", shops.START, "stranger"), *SOLD[::-1]], "order,sku,time,customer").encode()
+LOG = shops.as_csv(
+    [("x", "new", shops.START + 9 * shops.DAY, "stranger"), *SOLD[20:], *SOLD[:20]], "order,sku,time,customer"
+).encode()
 FILTERS = {"k": 3, "where": {"price": {"lt": 15}}, "exclude": ["tea-0"]}
 
 
@@ -49,7 +51,7 @@ def test_every_key_gets_what_a_query_gives(shop, query):
 def test_every_group_gets_what_its_whole_history_gives(shop):
     rows = exported(shop, "dataset:bulk.csv", group="customer", format="parquet", repeat=True, **FILTERS)
     histories = {name: [] for name in [*CUSTOMERS, "stranger"]}
-    for order, sku, _ in sorted(ORDERS[::-1], key=lambda row: row[2]):
+    for order, sku, _ in sorted(ORDERS[20:] + ORDERS[:20], key=lambda row: row[2]):
         histories[CUSTOMERS[int(order[0]) % 4]].append(sku)
     found = {name: [row["item"] for row in some] for name, some in groupby(rows, lambda row: row["group"])}
     assert found == {
