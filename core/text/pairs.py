@@ -3,10 +3,12 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from core.arrays import Ids
+from core.errors import Invalid
 from core.limits import Limits
 from core.source import Source
 from core.tables import cells
@@ -48,7 +50,7 @@ def read_pairs(
     keys: dict[str, int] = {}
     text_of, key_of = array("i"), array("i")
     for file in files:
-        table = open_table(file, limits, reader, reader.columns, head)
+        table = _open(file, reader, limits, head)
         for text, key in _pairs(table, reader.pairs, account, advance):
             text_of.append(texts.setdefault(text, len(texts)))
             key_of.append(keys.setdefault(key, len(keys)))
@@ -65,6 +67,20 @@ def read_pairs(
             f"Of {rows:,} rows, {without_key:,} have no key and {without_text:,} no text. They were dropped."
         )
     return PairLog(list(texts), list(keys), np.array(text_of, np.int32), np.array(key_of, np.int32))
+
+
+def _open(file: Source, reader: Reader, limits: Limits, head: bool) -> Table:
+    """Two columns of text show no header. But a first row whose key comes again, with another text, is a pair."""
+    try:
+        return open_table(file, limits, reader, reader.columns, head)
+    except Invalid as error:
+        if error.code != "ambiguous_header" or reader.header is not None:
+            raise
+        table = open_table(file, limits, reader.model_copy(update={"header": False}), reader.columns, head)
+        (text, key), *later = (row for _, row in islice(table.rows(reader.columns), _HEAD_PAIRS))
+        if not any(other_key == key and other_text != text for other_text, other_key in later):
+            raise
+        return table
 
 
 def _pairs(table: Table, columns: PairColumns, account: Account, advance: Advance | None) -> Iterator[tuple[str, str]]:

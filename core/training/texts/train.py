@@ -19,7 +19,8 @@ from core.threads import thread_map
 from core.training.memory import OVERHEAD
 from core.training.texts.counting import Counted, Texts, count_words
 from core.training.texts.held_out import cut_spans
-from core.training.texts.pairs import HeldOutRanks, Learnt, Pairs, blank_model, learn_pairs
+from core.training.texts.pair_table import Pairs
+from core.training.texts.pairs import HeldOutRanks, Learnt, blank_model, learn_pairs
 from core.training.texts.starting import blended, choose_share, pretrained_part
 from core.training.texts.topics import topic_model
 from core.vocabulary import Keys
