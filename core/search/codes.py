@@ -7,6 +7,7 @@ import faiss
 import numpy as np
 
 from core.arrays import Bytes, Floats, Longs
+from core.search.clustering import places_by_label, spherical_kmeans
 from core.search.scan import unit
 
 # The four levels that best stand for a standard normal variable, and the borders between them (Max 1960). They do
@@ -15,8 +16,7 @@ _LEVELS = np.array([-1.510, -0.4528, 0.4528, 1.510], np.float32)
 _BORDERS = (_LEVELS[1:] + _LEVELS[:-1]) / 2
 
 _SAMPLES_PER_LIST = 48
-_KMEANS_ROUNDS = 6
-_BLOCK = 2048
+_BLOCK = 1024
 
 
 def padded(vectors: Floats) -> Floats:
@@ -28,38 +28,23 @@ def compress(vectors: Floats, scales: Floats, lists: int, pool: Executor) -> Any
     """A faiss.IndexIVFPQFastScan of the rows that have a direction. `scales` are their inverse lengths."""
     rows = np.flatnonzero(scales)
     chosen = np.random.default_rng(0).choice(rows, min(len(rows), lists * _SAMPLES_PER_LIST), replace=False)
-    sample = padded(unit(vectors[chosen]))
-    centroids = _spherical_kmeans(sample, lists, pool)
+    sample = unit(vectors[chosen])
+    clusters = spherical_kmeans(sample, lists, pool)
     # A list's members lie nearer the origin than its unit centroid. Only a common factor keeps FAISS's list order.
-    members = _assign(sample, centroids, pool)
-    centroids *= np.vecdot(sample, centroids[members]).mean()
-    spread = np.sqrt(np.square(sample - centroids[members]).mean(axis=0))
+    homes = clusters.centroids[clusters.assign(sample, pool)]
+    shrinkage = np.vecdot(sample, homes).mean()
+    centroids, spread = shrinkage * clusters.centroids, np.sqrt(np.square(sample - shrinkage * homes).mean(axis=0))
+    members = clusters.assign(vectors, pool)[rows]
 
-    def encode(start: int) -> tuple[Longs, Bytes]:
+    def encode(start: int) -> Bytes:
         some = rows[start : start + _BLOCK]
-        block = padded(vectors[some] * scales[some, None])
-        members = (block @ centroids.T).argmax(axis=1)
-        block -= centroids[members]
-        return members, _codes(block, spread)
+        block = vectors[some]
+        block *= scales[some, None]
+        block -= centroids[members[start : start + _BLOCK]]
+        return _codes(block, spread)
 
-    members, codes = map(np.concatenate, zip(*pool.map(encode, range(0, len(rows), _BLOCK)), strict=True))
-    return _assemble(centroids, spread, rows, members, codes)
-
-
-def _assign(points: Floats, centroids: Floats, pool: Executor) -> Longs:
-    blocks = np.split(points, range(_BLOCK, len(points), _BLOCK))
-    return np.concatenate(list(pool.map(lambda block: (block @ centroids.T).argmax(axis=1), blocks)))
-
-
-def _spherical_kmeans(points: Floats, count: int, pool: Executor) -> Floats:
-    # FAISS has this too, but on its own BLAS, which is a third as fast as NumPy's.
-    centroids = points[:count].copy()
-    for _ in range(_KMEANS_ROUNDS):
-        members = _assign(points, centroids, pool)
-        order = np.argsort(members)
-        used, starts = np.unique(members[order], return_index=True)
-        centroids[used] = unit(np.array([group.sum(axis=0) for group in np.split(points[order], starts[1:])]))
-    return centroids
+    codes = np.concatenate(list(pool.map(encode, range(0, len(rows), _BLOCK))))
+    return _assemble(padded(centroids), padded(spread[None])[0], rows, members, codes)
 
 
 def _codes(residuals: Floats, spread: Floats) -> Bytes:
@@ -80,8 +65,8 @@ def _assemble(centroids: Floats, spread: Floats, rows: Longs, members: Longs, co
     plain: Any = faiss.IndexIVFPQ(quantizer, dim, lists, dim // 2, 4, faiss.METRIC_INNER_PRODUCT)
     grid = np.column_stack([np.tile(_LEVELS, 4), np.repeat(_LEVELS, 4)])  # (16, 2): what each 4-bit code stands for
     faiss.copy_array_to_vector((grid * spread.reshape(-1, 1, 2)).ravel(), plain.pq.centroids)
-    for number, places in enumerate(np.split(np.argsort(members), np.bincount(members).cumsum()[:-1])):
-        list_rows, list_codes = rows[places], codes[places]
+    for number, places in enumerate(places_by_label(members)):
+        list_rows, list_codes = rows[places], codes.take(places, axis=0)
         plain.invlists.add_entries(number, len(places), faiss.swig_ptr(list_rows), faiss.swig_ptr(list_codes))
     plain.is_trained, plain.ntotal = True, len(rows)
     compressed: Any = faiss.IndexIVFPQFastScan(plain)

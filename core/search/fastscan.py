@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Floats, Longs
+from core.arrays import Floats, Ids, Longs
 from core.search.codes import padded
 from core.search.scan import Hits, Mask, best_of, unit
 from core.search.search_params import CALIBRATED_K, SearchParams
@@ -37,6 +37,14 @@ class FastScan:
         # Through Python's file, so that a full disk is an ordinary OSError.
         path.write_bytes(faiss.serialize_index(self.compressed).data)
 
+    def homes(self) -> Ids:
+        """The list that holds each row, or -1."""
+        homes, lists = np.full(len(self.vectors), -1, np.int32), self.compressed.invlists
+        for number in range(lists.nlist):
+            if size := lists.list_size(number):
+                homes[faiss.rev_swig_ptr(lists.get_ids(number), size)] = number
+        return homes
+
     def self_test(self, params: SearchParams) -> None:
         """Raise unless some keys find themselves, with a cosine of 1, and a filter keeps others out.
 
@@ -54,12 +62,10 @@ class FastScan:
         """(queries, count) rows by estimated cosine, best first, padded with -1."""
         directions = padded(directions)
         closeness = directions @ self.centroids.T
-        lists = (-closeness).argsort()
-        closeness = closeness[np.arange(len(lists))[:, None], lists]
-        lists[closeness < closeness[:, :1] - probe_margin] = -1  # which FAISS skips
+        lists, closeness = _probed(closeness, probe_margin)
         faiss.omp_set_num_threads(1)  # for this thread only; callers spread batches over plain threads
         settings = faiss.SearchParametersIVF()
-        settings.nprobe = len(self.centroids)
+        settings.nprobe = lists.shape[1]
         if allowed is not None:
             bitmap = np.packbits(allowed, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
@@ -94,6 +100,19 @@ class FastScan:
         for column in () if exclude is None else exclude.T:
             scores[rows == column[:, None]] = -np.inf
         return best_of(rows, scores, k)
+
+
+def _probed(closeness: Floats, margin: float) -> tuple[Longs, Floats]:
+    """Each query's lists within `margin` of its closest, in order and padded with -1; and their closeness."""
+    least = closeness.max(axis=1, keepdims=True) - margin
+    wanted = np.flatnonzero((closeness >= least).any(axis=0))
+    lists = wanted[(-closeness[:, wanted]).argsort()]
+    closeness = closeness[np.arange(len(lists))[:, None], lists]
+    if len(lists) == 1:
+        return lists, closeness
+    lists[closeness < least] = -1  # which FAISS skips
+    most = np.count_nonzero((lists >= 0).any(axis=0))
+    return lists[:, :most].copy(), closeness[:, :most].copy()
 
 
 def _pointers(*arrays: NDArray[Any]) -> list[Any]:

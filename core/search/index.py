@@ -74,9 +74,8 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
         FastScan(compress(vectors, scales, lists, pool), vectors, scales).save(folder / _CODES)
         fast = FastScan.open(folder / _CODES, vectors, scales)  # what is measured is what will be served
-        queries = min(512, max(192, keys // 512))
-        calibrated = zip(TARGETS, pool.map(lambda kind: calibrate(fast, kind, queries), TARGETS), strict=True)
-        found = {kind: calibration for kind, calibration in calibrated if calibration}
+        queries = min(384, max(192, keys // 512))  # their exact answers are much of the time that indexing takes
+        found = {kind: tuned for kind in TARGETS if (tuned := calibrate(fast, kind, queries, pool))}
     if len(found) < len(TARGETS):
         (folder / _CODES).unlink()
         return IndexInfo(kind="exact")

@@ -14,7 +14,7 @@ Scorer = Callable[[slice, slice | Longs], Floats]
 """Given some queries and some keys, a new (queries, keys) array."""
 
 _BLOCK_QUERIES = 256
-_BLOCK_SCORES = 1 << 21
+_BLOCK_SCORES = 1 << 20
 _BLOCK_ROWS = 1 << 16
 
 
@@ -104,24 +104,32 @@ def scan(
         return best_of(np.empty((count, 0), np.int64), np.empty((count, 0), np.float32), k)
     width = min(_BLOCK_ROWS, _BLOCK_SCORES // min(count, _BLOCK_QUERIES))
 
-    def best_in(queries: slice, block: slice) -> Hits:
+    def scores_in(queries: slice, block: slice) -> Floats:
         stop_if_abandoned()
         rows = keys[block]
         scores = score(queries, block if gathered is None else rows)
-        query = np.arange(len(scores))[:, None]
         if allowed is not None and gathered is None:
             scores += np.where(allowed[block], np.float32(0), np.float32(-np.inf))
         if exclude is not None:
             places = np.minimum(rows.searchsorted(exclude[queries]), len(rows) - 1)
             within = rows[places] == exclude[queries]
             scores[within.nonzero()[0], places[within]] = -np.inf
+        return scores
+
+    def best_in(scores: Floats, block: slice) -> Hits:
         columns = best_columns(scores, k)
-        return Hits(rows[columns], scores[query, columns])
+        return Hits(keys[block][columns], scores[np.arange(len(scores))[:, None], columns])
 
     def best_for(queries: slice) -> Hits:
-        hits = best_in(queries, slice(0, width))
+        hits = best_in(scores_in(queries, block := slice(0, width)), block)
+        hits = best_of(*hits, k) if len(keys) > width else hits
         for start in range(width, len(keys), width):
-            hits = best_of(*joined([hits, best_in(queries, slice(start, start + width))], axis=1), k)
+            scores = scores_in(queries, block := slice(start, start + width))
+            # After the first few blocks, most hold nothing for most queries.
+            if len(gaining := np.flatnonzero(scores.max(axis=1) > hits.scores[:, -1])):
+                so_far = Hits(hits.rows[gaining], hits.scores[gaining])
+                found = best_in(scores if len(gaining) == len(scores) else scores[gaining], block)
+                hits.rows[gaining], hits.scores[gaining] = best_of(*joined([so_far, found], axis=1), k)
         return hits
 
     hits = joined([best_for(slice(first, first + _BLOCK_QUERIES)) for first in range(0, count, _BLOCK_QUERIES)])
