@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Doubles, Floats, Longs
 from core.search.analogy import offsets
 from core.search.codes import padded
 from core.search.fastscan import FastScan
@@ -17,13 +17,16 @@ from core.search.search_params import CALIBRATED_K, QueryKind, SearchParams
 TARGETS: dict[QueryKind, float] = {"neighbors": 0.995, "analogies": 0.99}
 
 # Of the misses that a target permits, the share that unread lists may cause, and the share for too few candidates.
-# Then the share that a whole search may show. The rest is the margin for queries that the sample did not foresee.
+# Then the share that a whole search may show, on all queries and on those about any key or about frequent keys alone.
+# The rest is the margin for queries that the sample did not foresee.
 _LIST_SHARE = 0.25
 _CANDIDATE_SHARE = 0.15
 _SEARCH_SHARE = 0.5
+_HALF_SHARE = 0.65
 # Tuning queries for each one that measures. Both kinds are then tuned on equally many misses.
 _TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 8 / 3, "analogies": 4 / 3}
 _QUERIES_PER_TASK = 192
+_FIRST_DEPTH = 640  # candidates; if that is not enough, the whole searches that follow will raise it
 _ZIPF_OFFSET = 33  # a key's chance ∝ 1 / (its rank in the sample's half of the keys + this)
 
 
@@ -34,6 +37,9 @@ class _Sample:
     directions: Floats
     exclude: Longs
     truth: Hits
+
+    def take(self, some: Longs) -> "_Sample":
+        return _Sample(self.directions[some], self.exclude[some], Hits(*(part[some] for part in self.truth)))
 
 
 class Calibration(NamedTuple):
@@ -51,12 +57,16 @@ def calibrate(fast: FastScan, kind: QueryKind, queries: int, pool: Executor) -> 
     permitted = 1 - TARGETS[kind]
     margin = _margin_needed(fast, tuning, permitted * _LIST_SHARE)
     candidates = _candidates_needed(fast, tuning, margin, permitted * _CANDIDATE_SHARE, pool)
+    misses = np.ones(len(tuning.directions))
     while candidates <= len(fast.vectors) // 16:
         params = SearchParams(probe_margin=margin, candidates=candidates)
-        if (excess := (1 - _recall(fast, tuning, params, pool)) / (permitted * _SEARCH_SHARE)) <= 1:
+        again = np.flatnonzero(misses)  # a wider search finds what a narrower one did
+        misses[again] = _misses(fast, tuning.take(again), params, pool)
+        worse_half = max(misses[::2].mean(), misses[1::2].mean())
+        if (excess := max(misses.mean() / _SEARCH_SHARE, worse_half / _HALF_SHARE) / permitted) <= 1:
             test = _draw(fast, kind, keys[~for_tuning], queries, random, pool)
-            return Calibration(params, _recall(fast, test, params, pool))
-        growth = min(4, max(1.3, excess**0.5))
+            return Calibration(params, round(1 - float(_misses(fast, test, params, pool).mean()), 4))
+        growth = min(4, max(1.3, float(excess) ** 0.5))
         margin, candidates = round(margin * growth**0.35 + 1e-3, 3), ceil(candidates * growth)
     return None
 
@@ -64,7 +74,7 @@ def calibrate(fast: FastScan, kind: QueryKind, queries: int, pool: Executor) -> 
 def _draw(
     fast: FastScan, kind: QueryKind, keys: Longs, count: int, random: np.random.Generator, pool: Executor
 ) -> _Sample:
-    """Half ask about any key, and half about keys by Zipf's law: people ask about frequent keys, which are harder."""
+    """Half ask about any key, and half about keys by Zipf's law: people mostly ask about frequent keys."""
     places = random.random((count, 1 if kind == "neighbors" else 3))
     places[::2] *= len(keys)
     places[1::2] = ((len(keys) / _ZIPF_OFFSET + 1) ** places[1::2] - 1) * _ZIPF_OFFSET
@@ -89,19 +99,18 @@ def _margin_needed(fast: FastScan, sample: _Sample, misses: float) -> float:
 
 def _candidates_needed(fast: FastScan, sample: _Sample, margin: float, misses: float, pool: Executor) -> int:
     def places_of_truth(some: slice) -> Longs:
-        candidates = fast.estimate(sample.directions[some], margin, depth)
+        candidates = fast.estimate(sample.directions[some], margin, _FIRST_DEPTH)
         return np.nonzero(candidates[:, None, :] == sample.truth.rows[some, :, None])[2]
 
-    depth = 640
     places = np.concatenate([[0], *pool.map(places_of_truth, _parts(len(sample.directions)))])
     return max(4 * CALIBRATED_K, int(np.quantile(places, 1 - misses, method="higher")) + 1)
 
 
-def _recall(fast: FastScan, sample: _Sample, params: SearchParams, pool: Executor) -> float:
-    """By score, so that either of two tied keys is right."""
+def _misses(fast: FastScan, sample: _Sample, params: SearchParams, pool: Executor) -> Doubles:
+    """The share of its exact answers that each query misses. By score, so that either of two tied keys is right."""
 
     def search(some: slice) -> Hits:
         return fast.search(params, sample.directions[some], CALIBRATED_K, sample.exclude[some])
 
     found = joined(list(pool.map(search, _parts(len(sample.directions)))))
-    return round(float(np.mean(found.scores >= sample.truth.scores[:, -1:] - 1e-6)), 4)
+    return np.asarray(np.mean(found.scores < sample.truth.scores[:, -1:] - 1e-6, axis=1))

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Literal
 
-import numpy as np
 from fastapi import Request, Response
+from orjson import Fragment
 from pydantic import StrictInt
 
 from app.errors import BadRequest, Error, documented
 from app.middleware.access import caller
-from app.routes.queries import rendering
 from app.routes.queries.replies import FromVersion
 from app.routes.queries.requests import VectorEncoding, example
 from app.routes.queries.route import query_router, version_of
 from app.routes.queries.running import Fields, Listing, reply
+from app.routes.queries.text_vectors import as_entries, remark_fields, rendered_rows
 from core.errors import EmbedloomError, Invalid
-from core.model import Model, Outcomes
+from core.model import Model
 from core.schema import Schema
+from core.search.embedding_texts import EmbeddedBlock, embed_blocks
 from core.search.queries import Key, Text, TextOptions
-from core.search.results import TextVector
 
 router = query_router("/v1")
 
@@ -88,28 +88,31 @@ async def embeddings(request: Request, body: EmbeddingsRequest) -> Response:
 def _embed(model: Model, body: EmbeddingsRequest, texts: list[str]) -> Listing:
     """`usage` is known only once every text has been read, so it follows `data`."""
     pooler, usage = model.pooler(body.weighting), {"prompt_tokens": 0, "total_tokens": 0}
-    outcomes = model.embed(texts, pooler, normalize=True)
+    blocks = embed_blocks(model.embedding, texts, pooler, normalize=True)
     if not model.embedding.text_encoder:
-        outcomes = _unless_all_fail(outcomes)
-    zeros = rendering.vector(np.zeros(model.embedding.dim, np.float32), body.encoding_format)
+        blocks = _unless_all_fail(blocks)
 
-    def entries() -> Iterator[Fields]:
-        for index, found in enumerate(outcomes):
-            if isinstance(found, EmbedloomError):
-                yield {"object": "embedding", "index": index, "embedding": zeros, "error": found.as_json()}
-                continue
-            usage["prompt_tokens"] = usage["total_tokens"] = usage["total_tokens"] + found.tokens
-            embedding = rendering.vector(found.vector, body.encoding_format)
-            yield {"object": "embedding", "index": index, "embedding": embedding} | rendering.notes(found.notes)
+    def entries() -> Iterator[Fragment]:
+        done = 0
+        for block in blocks:
+            vectors = enumerate(rendered_rows(block.vectors, body.encoding_format), done)
+            data: list[Fields] = [{"object": "embedding", "index": at, "embedding": vector} for at, vector in vectors]
+            for place, remark in block.remarks.items():
+                data[place] |= remark_fields(remark)
+            usage["prompt_tokens"] = usage["total_tokens"] = usage["total_tokens"] + sum(block.tokens)
+            done += len(data)
+            yield as_entries(data)
 
     return Listing({"object": "list"}, "data", entries(), after={"usage": usage})
 
 
-def _unless_all_fail(outcomes: Outcomes[TextVector]) -> Outcomes[TextVector]:
+def _unless_all_fail(blocks: Iterator[EmbeddedBlock]) -> Iterator[EmbeddedBlock]:
     """A model of words that knows nothing of a call's texts is most likely the wrong model."""
-    errors = []
-    for found in outcomes:
-        if not isinstance(found, EmbedloomError):
-            return chain(errors, [found], outcomes)
-        errors.append(found)
-    raise Invalid(errors[0].code, f"input[0]: {errors[0].message}", index=0, **errors[0].details)
+    read = []
+    for block in blocks:
+        read.append(block)
+        if any(block.tokens):
+            return chain(read, blocks)
+    error = read[0].remarks[0]
+    assert isinstance(error, EmbedloomError)
+    raise Invalid(error.code, f"input[0]: {error.message}", index=0, **error.details)

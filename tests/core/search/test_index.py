@@ -1,12 +1,15 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 from core import checksums
 from core.search import calibration
 from core.search.analogy import offsets
+from core.search.clustering import spherical_kmeans
 from core.search.fastscan import FastScan
 from core.search.index import StoredIndex, VectorIndex, build_index
-from core.search.scan import nearest
+from core.search.scan import nearest, unit
 from tests.vectors import clustered, directions
 
 SIZE = 40_000
@@ -47,8 +50,7 @@ def test_new_queries_meet_the_target_with_true_cosines(index, kind, terms, targe
 
 def test_the_reported_recall_is_of_queries_that_tuning_never_saw(index, monkeypatch):
     """An index that has learnt by heart the queries of the tuning, and gets half of any other wrong."""
-    seen, searches = set(), []
-    estimate, search = FastScan.estimate, FastScan.search
+    seen, estimate, search = set(), FastScan.estimate, FastScan.search
 
     def noting(fast, queries, *rest):
         seen.update(query.tobytes() for query in queries)
@@ -57,14 +59,23 @@ def test_the_reported_recall_is_of_queries_that_tuning_never_saw(index, monkeypa
     def overfitted(fast, params, queries, *rest):
         new = np.array([query.tobytes() not in seen for query in queries])
         hits = search(fast, params, queries, *rest)
-        if searches and params == searches[-1]:  # tuning has ended
-            hits.scores[new, 5:] = -1
-        searches.append(params)
+        hits.scores[new, 5:] = -1
         return hits
 
     monkeypatch.setattr(FastScan, "estimate", noting)
     monkeypatch.setattr(FastScan, "search", overfitted)
-    assert calibration.calibrate(index.fast, "neighbors", 192).recall == pytest.approx(0.5, abs=0.002)
+    with ThreadPoolExecutor(3) as pool:
+        assert calibration.calibrate(index.fast, "neighbors", 192, pool).recall == pytest.approx(0.5, abs=0.002)
+
+
+def test_many_lists_are_found_by_region_about_as_well_as_by_every_centroid():
+    points = unit(clustered(30_000, 32))
+    with ThreadPoolExecutor(5) as pool:
+        clusters = spherical_kmeans(points, 1500, pool)
+        members = clusters.assign(points, pool)
+    assert clusters.regions is not None
+    assert np.mean(members == (points @ clusters.centroids.T).argmax(axis=1)) > 0.95
+    assert np.vecdot(points, clusters.centroids[members]).mean() > 0.75  # the planted centres' is 0.71
 
 
 def test_a_batch_gives_what_single_queries_give(index):
