@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from app import errors, openapi
 from app.console import routes as console
 from app.middleware.gateway import Gateway
-from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, synonyms
+from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, recommendations, synonyms
 from app.routes.queries import attribute_routes, measure_routes, openai_routes, ranking_routes, sense_routes
 from app.routes.queries.route import QueryDispatcher
 from app.routes.queries.running import sharing_fairly
@@ -27,7 +27,7 @@ from store.store import Store
 
 _ROUTE_MODULES = [
     *(ranking_routes, measure_routes, openai_routes, sense_routes, attribute_routes),
-    *(datasets, preview, jobs, models, aliases, exports, diff, synonyms, keys, health, console),
+    *(datasets, preview, jobs, models, aliases, exports, recommendations, diff, synonyms, keys, health, console),
 ]
 
 
