@@ -17,6 +17,7 @@ READ_CALLS = {
         "GET /v1/models/{name}/diff",
         "GET /v1/models/{name}/aliases/{alias}/history",
         "GET /v1/models/{ref}/attributes",
+        "GET /v1/models/{ref}/synonyms",
         "POST /v1/models/{ref}/recommendations",
     ),
 }

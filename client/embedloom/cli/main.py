@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from embedloom.cli import exporting, jobs, keys, models, queries, submitting
+from embedloom.cli import exporting, jobs, keys, models, queries, submitting, synonyms
 
 _MAKE, _QUERY, _MANAGE = "Make and score models", "Query", "Manage a server"
 _SERVER_MISSING = (
@@ -28,6 +28,7 @@ cli.command("train", rich_help_panel=_MAKE, cls=submitting.GatedCommand)(submitt
 cli.command("import", rich_help_panel=_MAKE, cls=submitting.GatedCommand)(submitting.import_)
 cli.command(rich_help_panel=_MAKE)(exporting.export)
 cli.command(rich_help_panel=_MAKE)(submitting.evaluate)
+cli.add_typer(synonyms.synonyms, name="synonyms", rich_help_panel=_MAKE)
 cli.command(rich_help_panel=_QUERY)(queries.neighbors)
 cli.command(rich_help_panel=_QUERY)(queries.recommend)
 cli.command(rich_help_panel=_QUERY)(exporting.recommendations)
