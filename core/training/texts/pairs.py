@@ -16,7 +16,7 @@ from core.training.texts.pair_table import Pairs, PairTable
 
 _IDF_POWER = 0.25
 _ADJACENT_WEIGHT, _NEAR_WEIGHT = 0.5, 0.3  # beside a term's, which is about 1
-_FIRST_LENGTH = 0.1  # of a term's row, where there are no documents to start from
+_FIRST_LENGTH = 0.15  # of a term's row, where there are no documents to start from
 _PAIR_NUMBERS = 1 << 25  # that the rows of pairs of terms may take
 _COUNTED_TEXTS = 100_000
 _FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 200, 2000  # distinct texts

@@ -18,11 +18,12 @@ from core.vocabulary import Keys
 
 _MOST_WORDS = 100_000  # of word vectors, beside those that the texts use
 _SMOOTHING = 1e-3  # a word with this share of all words counts half (Arora et al. 2017)
-_SHARES = 0, 0.1, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1
-_TOLERANCE = 0.03
+_SHARES = 0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1
+_SHARE_FOR_LONG, _SHARE_FOR_SHORT = 0.4, 0.8  # a sentence has too few words for its own to say what it is about
+_SHORT = 25  # words
+_TOLERANCE, _NOISE = 0.03, 0.005  # of the best score; and in any score
 _LEAST_OWN_SHARE = 1e-4  # so that a text which the pretrained model cannot read keeps a vector
 _FEWEST_QUESTIONS = 50
-_USUAL_SHARE = 0.4
 
 
 def pretrained_part(start: Embedding, counted: Counted, sample: Sequence[str], width: int, dim: int) -> Pretrained:
@@ -82,8 +83,10 @@ def choose_share(model: TextModel, part: Pretrained, held_out: Spans) -> tuple[f
     A span shares more words with its document than a user's query does, so this test undervalues the pretrained part.
     It therefore keeps its usual share unless that clearly does harm, and gets a greater one wherever that is best.
     """
+    lengths = sum(model.lexicon.numbering.read(texts).lengths for texts in held_out)
+    usual = _SHARE_FOR_LONG if held_out.spans and np.median(lengths) >= _SHORT else _SHARE_FOR_SHORT
     if len(held_out.spans) < _FEWEST_QUESTIONS:
-        return _USUAL_SHARE, "There are too few documents to check on held-out text that `start_from` helps."
+        return usual, "There are too few documents to check on held-out text that `start_from` helps."
     own = [model.compose(texts, model.lexicon.numbering.read(texts)) for texts in held_out]
     lent = [unit(part.tokens(texts).sums(part.rows)) @ part.projection for texts in held_out]
     answers = np.arange(min(len(held_out.spans), 500))
@@ -92,8 +95,8 @@ def choose_share(model: TextModel, part: Pretrained, held_out: Spans) -> tuple[f
         spans, rests = ((1 - share) ** 0.5 * a + share**0.5 * b for a, b in zip(own, lent, strict=True))
         scores[share] = float(np.mean(1 / ranks_of(spans[: len(answers)], rests, answers)))
     best = max(scores, key=scores.__getitem__)
-    enough = max(scores[1], (1 - _TOLERANCE) * scores[best])
-    share = max(share for share in _SHARES if share <= max(best, _USUAL_SHARE) and scores[share] >= enough)
+    enough = max(scores[1], (1 - _TOLERANCE) * scores[best]) - _NOISE
+    share = max(share for share in _SHARES if share <= max(best, usual) and scores[share] >= enough)
     outcome = f"has a share of {share:.0%} in the cosines" if share else "did harm, and was left out"
     return share, (
         f"`start_from` {outcome}. {len(answers):,} held-out spans find their documents with a mean reciprocal rank of "
