@@ -17,6 +17,7 @@ from core.corpus import Corpus
 from core.embedding import Embedding
 from core.synonyms import terms
 from core.synonyms.evidence import COMMON_WORDS, DISTANCES, MOST_TERMS, Passages, Usage
+from core.synonyms.merging import merge_passages, merge_usage
 from core.synonyms.quoting import Uses
 from core.synonyms.topics import topics
 from core.text.function_words import function_words
@@ -34,12 +35,20 @@ Evidence = tuple[Usage, Passages]
 AddEvidence = Callable[[Embedding], Embedding]
 
 
-def gather_beside(corpus: Corpus, line_keys: Longs | None = None) -> AddEvidence:
+def gather_beside(corpus: Corpus, base: Embedding | None = None) -> AddEvidence:
     """Start on a thread, so that training need not wait. The result adds the evidence to the trained embedding.
 
-    `line_keys` has, for pairs, the key that each line led to, or -1.
+    That of `base`, which is being trained further, is kept too.
     """
-    return _beside(lambda: None if corpus.reader.events else gather(corpus, line_keys))
+
+    def work() -> Evidence:
+        usage, passages = gather(corpus)
+        if not (base and base.usage):
+            return usage, passages
+        usage = merge_usage(base.usage, usage)
+        return usage, merge_passages(usage.words, [passages, base.passages] if base.passages else [passages])
+
+    return _beside(lambda: None if corpus.reader.events else work())
 
 
 def gather_texts_beside(
@@ -81,6 +90,7 @@ def gather_texts(texts: Sequence[str], line_keys: Longs | None = None, reader: R
 
 
 def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
+    """`line_keys` has, for pairs, the key that each line led to, or -1."""
     vocabulary = corpus.vocabulary
     keys = Keys(*map(_read_only, (vocabulary.keys.text, vocabulary.keys.offsets)), vocabulary.keys.by_hash)
     all_tokens, all_offsets = np.asarray(corpus.tokens), np.asarray(corpus.offsets)

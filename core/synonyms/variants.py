@@ -12,6 +12,7 @@ _LEAST_SHARE = 0.01
 _MOST_FORMS = 6
 _LEAST_COSINE = 0.3
 _HELPFUL_SCORE = 0.7
+_FEW_USES = 3  # a rarer form hardly deserves a reviewer's time
 
 
 def variants(lexicon: Lexicon) -> Iterator[Candidate]:
@@ -30,7 +31,8 @@ def variants(lexicon: Lexicon) -> Iterator[Candidate]:
                     a, b = terms[other], terms[row]
                     # A synonym of several words makes an engine ask for all of them, which has been measured to harm.
                     helps = score >= _HELPFUL_SCORE and len(analyzers.tokens(a)) == len(analyzers.tokens(b)) == 1
-                    yield Candidate(a, b, "variant", score, helps=helps)
+                    matters = counts[row] >= _FEW_USES or not lexicon.usage
+                    yield Candidate(a, b, "variant", score if matters else 0.6 * score, helps=helps)
 
 
 def _variant_score(lexicon: Lexicon, frequent: int, rarer: int) -> float:

@@ -45,3 +45,12 @@ def test_queries_are_joined_as_the_corpus_was(tmp_path, lines):
 
 def test_a_corpus_without_phrases_stays_as_it_is(tmp_path):
     assert lines_of(encoded(tmp_path, "red oak", phrases=True)) == [["red", "oak"]]
+
+
+def test_no_phrase_ends_in_a_function_word_unless_that_is_its_usual_place(tmp_path):
+    random = np.random.default_rng(0)
+    units = [f"w{word}" for word in range(200)] + [f"w{word} or" for word in range(30)] + ["visa or"] * 12
+    lines = [" ".join([*random.choice([*units, *["new york"] * 5], 8), f"w{line % 200}"]) for line in range(1500)]
+    pairs = set(encoded(tmp_path, "\n".join(lines), phrases={"threshold": 0.3}).phrases.of_pass(0))
+    assert ("new", "york") in pairs  # though `york` ends no line either
+    assert not any(right == "or" for _, right in pairs)
