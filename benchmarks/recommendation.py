@@ -1,106 +1,94 @@
-"""The two-tower recommender with no settings, beside EASE, item-kNN, recent bestsellers and implicit's ALS.
+"""Recommendations with no settings, trained and asked through HTTP, beside EASE, item-kNN and implicit's ALS.
 
-python -m benchmarks.recommendation DATA [TASK ...] [--peers] [--validation] [--threads N]
+python -m benchmarks.recommendation DATA [ROW ...] [--no-peers]
 
-DATA holds items/ and corpora/retail-events.csv.xz. Each peer's settings are chosen on the task's validation form.
-The task `million` times a generated log of 10 million events of a million items.
+DATA holds items/ and corpora/retail-events.csv.xz. Our time is the whole job's: reading, choosing settings, scoring,
+training, the index and storing. A peer's is one run's, after its settings have been chosen on validation data.
+The row `million`, which is run only if it is named, is a generated log of 10 million events of a million items.
 """
 
 import argparse
+import io
 import json
-import resource
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.linalg import inv
-from scipy.sparse import csr_array, csr_matrix
+import pyarrow as pa
+import pyarrow.csv
 
-from benchmarks.recommendation_tasks import TASKS, Task
+from benchmarks.recommendation_peers import peers_for, suggester
+from benchmarks.recommendation_tasks import TASKS, Request, Task, known_items, new_items
+from benchmarks.service import Service, running_service
+from core.arrays import Longs
 from core.training.two_tower.bags import Bags
-from core.training.two_tower.choice import fit
-from core.training.two_tower.features import Features
+from core.training.two_tower.features import Cells
 from core.training.two_tower.log import Log
-from core.training.two_tower.recommender import falling_weights
-from core.training.two_tower.scoring import Scorer, bestsellers, item_knn, model_scorer
 
-_MOST_DENSE = 13_000  # items, for EASE's (items, items) matrix
+_SHOWN = ("solver", "shape", "dim", "epochs", "trend", "side", "temperature", "negatives", "ridge", "decay")
 
 
-def _interactions(log: Log, fading: float) -> csr_array:
-    """(lines, items), with the log's span being this many half-lives."""
-    lines = log.lines._replace(weights=np.sqrt(log.faded(log.span / fading if fading else None)))
-    return lines.where(lines.lasts()).matrix(log.items)
+def as_csv(log: Log) -> bytes:
+    columns = {"group": log.line_of, "item": log.lines.rows}
+    file = io.BytesIO()
+    pyarrow.csv.write_csv(pa.table(columns | ({} if log.times is None else {"time": log.times.astype(int)})), file)
+    return file.getvalue()
 
 
-def _weighted(histories: Bags, decay: float) -> Bags:
-    return histories._replace(weights=falling_weights(int(histories.lengths.max()), decay)[histories.ages])
+def as_json_lines(catalog: list[Cells], log: Log) -> str:
+    known = set(known_items(log).tolist())
+    rows = ({"item": str(item), "new": item not in known, **cells} for item, cells in enumerate(catalog) if cells)
+    return "\n".join(map(json.dumps, rows))
 
 
-def ease(task: Task, ridge: float, fading: float, decay: float) -> Scorer:
-    lines = _interactions(task.log, fading)
-    gram = (lines.T @ lines).toarray()
-    gram[np.diag_indices(len(gram))] += ridge
-    weights = inv(gram, overwrite_a=True, check_finite=False)
-    weights = np.ascontiguousarray(weights / -weights.diagonal())
-    np.fill_diagonal(weights, 0)
-    return lambda histories, ordered: _weighted(histories, decay * ordered).sums(weights)
+def train(
+    service: Service, name: str, log: Log, catalog: list[Cells] | None, params: dict[str, Any]
+) -> tuple[dict[str, Any], str]:
+    """The job's result, and its seconds."""
+    events = {"item": "item", "group": "group"} | ({} if log.times is None else {"time": "time"})
+    body = {"model": name, "datasets": [service.upload(f"{name}.csv", as_csv(log))], "reader": {"events": events}}
+    if catalog:
+        dataset = service.upload(f"{name}.jsonl", as_json_lines(catalog, log))
+        body["catalog"] = {"dataset": dataset, "key": "item", "features": sorted(set().union(*catalog))}
+    process = service.job_process()
+    return timed(partial(service.result, "train", params=params, **body), lambda: sum(process.cpu_times()[:2]))
 
 
-def als(task: Task, alpha: float, decay: float) -> Scorer:
-    from implicit.cpu.als import AlternatingLeastSquares  # type: ignore[import-not-found,import-untyped,unused-ignore]
-
-    model = AlternatingLeastSquares(factors=128, regularization=10, alpha=alpha, iterations=10, random_state=1)
-    lines = csr_matrix(_interactions(task.log, 0))
-    lines.indices, lines.indptr = lines.indices.astype(np.int32), lines.indptr.astype(np.int32)
-    model.fit(lines, show_progress=False)
-
-    def score(histories: Bags, ordered: bool) -> Any:
-        offsets, rows, weights = _weighted(histories, decay * ordered)
-        users = csr_matrix((weights, rows, offsets), (histories.size, task.log.items), copy=True)
-        users.sum_duplicates()
-        return model.recalculate_user(np.arange(histories.size), users) @ model.item_factors.T
-
-    return score
+def recommend(service: Service, name: str, request: Request) -> Longs:
+    keys = np.split(request.histories.rows.astype(str), request.histories.offsets[1:-1])
+    queries = [{"history" if request.ordered else "basket": some.tolist()} for some in keys]
+    options: Any = {"where": {"new": request.among == "new"}} if request.among else {}
+    rankings = service.api.model(name).recommend_batch(queries, k=request.k, repeat=request.repeat, **options)
+    found = np.full((len(queries), request.k), -1)
+    for row, ranking in zip(found, rankings, strict=True):
+        row[: len(ranking)] = [int(hit.key) for hit in ranking]
+    return found
 
 
-def titles(task: Task, power: float) -> Scorer:
-    features = Features.of(task.catalog or [])
-    tf_idf = features.items.matrix(len(features.names))
-    cosines = (tf_idf @ tf_idf.T).toarray() ** power
-    return lambda histories, _: histories.sums(cosines)
+def timed(work: Callable[[], Any], cpu_clock: Callable[[], float] = time.process_time) -> tuple[Any, str]:
+    wall, cpu = time.perf_counter(), cpu_clock()
+    return work(), f"{time.perf_counter() - wall:.1f} / {cpu_clock() - cpu:.1f}"
 
 
-def peers(name: str, task: Task) -> Iterator[tuple[str, Callable[..., Scorer], dict[str, list[float]]]]:
-    """Each peer, and the grid of its settings."""
-    if name == "new-items":
-        yield "TF-IDF on titles", titles, {"power": [1, 2, 3, 4]}
-        return
-    decays = {"cart": [0.0], "customer": [0.3]}.get(name, [1.0])
-    timed = task.log.times is not None
-    yield (
-        "recent bestsellers",
-        lambda task, days: bestsellers(task.log.counts(days * 86_400)),
-        {"days": [3, 7, 14] if timed else [0]},
-    )
-    yield "item-kNN", lambda task, decay: item_knn(task.log, task.histories, decay), {"decay": sorted({0, *decays})}
-    if task.log.items <= _MOST_DENSE:
-        yield "EASE", ease, {"ridge": [100, 300, 1000], "fading": [0, 3] if timed else [0], "decay": decays}
-    yield "implicit's ALS", als, {"alpha": [3, 30], "decay": decays}
-
-
-def show(name: str, method: str, scores: dict[str, float], seconds: str, settings: object) -> None:
+def show(row: str, method: str, scores: dict[str, float], seconds: str, settings: dict[str, Any]) -> None:
     figures = ", ".join(f"{metric} {value:.4f}" for metric, value in scores.items())
-    print(f"| {name} | {method} | {figures} | {seconds} | {settings} |", flush=True)
+    chosen = ", ".join(f"{name} {value}" for name, value in settings.items())
+    print(f"| {row} | {method} | {figures} | {seconds} | {chosen} |", flush=True)
 
 
-def timed(work: Callable[[], Any]) -> tuple[Any, str]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    return work(), f"{time.perf_counter() - wall:.1f} / {time.process_time() - cpu:.1f}"
+def show_ours(service: Service, row: str, scores: dict[str, float], seconds: str) -> None:
+    params = service.api.model(row).info().params or {}
+    show(row, params["algorithm"], scores, seconds, {name: params[name] for name in _SHOWN if name in params})
+
+
+def run_peers(row: str, task: Task, validation: Task) -> None:
+    for peer in peers_for(row, task):
+        settings = peer.tuned(validation)
+        scorer, seconds = timed(partial(peer.train, task, **settings))
+        show(row, peer.name, task.judge(suggester(task, scorer)), seconds, settings)
 
 
 def generated(events: int, items: int) -> Log:
@@ -109,40 +97,41 @@ def generated(events: int, items: int) -> Log:
     lengths = 1 + random.geometric(1 / 7, events // 8)
     centers = random.permutation(items)[(items * random.random(len(lengths)) ** 3).astype(np.int64)]
     rows = (np.repeat(centers, lengths) + random.integers(30, size=lengths.sum())) % items
-    return Log(Bags.of(lengths, rows), items, np.arange(len(rows), dtype=np.float64))
+    return Log(Bags.of(lengths, rows), items, 1.7e9 + np.arange(len(rows)))
+
+
+def run_million(service: Service, params: dict[str, Any]) -> None:
+    result, seconds = train(service, "million", generated(10_000_000, 1_000_000), None, params)
+    status = Path(f"/proc/{service.job_process().pid}/status").read_text()
+    held_out, peak = result["scores"][-1], int(status.split("VmHWM:")[1].split()[0])
+    scores = {"held-out HR@10": held_out["hit_rate"], "item-kNN's": held_out["baselines"]["item_knn"]["hit_rate"]}
+    show_ours(service, "million", scores | {"peak GB": peak * 1024 / 1e9}, seconds)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    parser.add_argument("--peers", action="store_true", help="run them too")
+    parser.add_argument("rows", nargs="*", default=list(TASKS), help=f"of {', '.join(TASKS)} and million")
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--only-peers", action="store_true")
     parser.add_argument("--validation", action="store_true", help="leave the test questions untouched")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--settings", type=json.loads, default={}, help="as JSON; the rest are chosen")
+    parser.add_argument("--params", type=json.loads, default={}, help='as JSON, such as {"algorithm": "skipgram"}')
+    parser.add_argument("--draw", type=int, default=0, help="the seed that picks the new items")
     arguments = parser.parse_args()
-    given = {"threads": arguments.threads} | arguments.settings
-    print("| task | method | scores | wall / CPU seconds | settings |\n|---|---|---|---|---|")
-    for name in arguments.tasks:
-        if name == "million":
-            fitted, seconds = timed(partial(fit, generated(10_000_000, 1_000_000), None, given))
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            show(name, "two-tower", {"NDCG@50": fitted.trials[-1][1], "GiB": peak}, seconds, fitted.settings)
-            continue
-        task = TASKS[name](arguments.data, arguments.validation)
-        fitted, seconds = timed(partial(fit, task.log, Features.of(task.catalog) if task.catalog else None, given))
-        show(name, "two-tower", task.judge(model_scorer(fitted.model, task.repeat)), seconds, fitted.settings)
-        if arguments.peers:
-            run_peers(name, task, TASKS[name](arguments.data, True))
-
-
-def run_peers(name: str, task: Task, validation: Task) -> None:
-    for method, make, grid in peers(name, task):
-        choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        scores = [next(iter(validation.judge(make(validation, **choice)).values())) for choice in choices]
-        chosen = choices[int(np.argmax(scores))]
-        scorer, seconds = timed(partial(make, task, **chosen))
-        show(name, method, task.judge(scorer), seconds, chosen)
+    tasks = TASKS | {"new-items": partial(new_items, draw=arguments.draw)}
+    print("| row | method | scores | wall / CPU seconds | settings |\n|---|---|---|---|---|")
+    with running_service() as service:
+        train(service, "warm-up", generated(2000, 100), None, {"solver": "softmax", "epochs": 1})  # loads the kernels
+        for row in arguments.rows:
+            if row == "million":
+                run_million(service, arguments.params)
+                continue
+            task = tasks[row](arguments.data, arguments.validation)
+            if not arguments.only_peers:
+                _, seconds = train(service, row, task.log, task.catalog, arguments.params)
+                show_ours(service, row, task.judge(partial(recommend, service, row)), seconds)
+            if not arguments.no_peers:
+                run_peers(row, task, tasks[row](arguments.data, True))
 
 
 if __name__ == "__main__":

@@ -9,21 +9,34 @@ import lzma
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, partial
-from itertools import groupby
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from core.arrays import Doubles, Floats, Ids, Longs
+from core.arrays import Doubles, Ids, Longs
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.features import Cells
-from core.training.two_tower.log import Log, Questions
-from core.training.two_tower.scoring import Score, Scorer, ranks_of, scored
+from core.training.two_tower.log import Log
+from core.training.two_tower.scoring import Score
 
 _NOVEMBER = datetime(2011, 11, 1, tzinfo=UTC).timestamp()
 _LATER = 39 * 86_400  # the retail log goes on this long after November 1
+_ASKED = 5  # times for each cart, so that the draw of hidden items matters less
+
+
+class Request(NamedTuple):
+    histories: Bags
+    ordered: bool
+    k: int = 10
+    repeat: bool = False
+    among: Literal["new", "known"] | None = None
+    """Only items without events, or only those with."""
+
+
+Suggest = Callable[[Request], Longs]
+"""(histories, k): the best items first, and -1 where there are too few."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +44,19 @@ class Task:
     log: Log
     catalog: list[Cells] | None
     histories: Bags
-    judge: Callable[[Scorer], dict[str, float]]
-    repeat: bool = False
+    """They hold every item that a request may hold."""
+    judge: Callable[[Suggest], dict[str, float]]
+    """The first figure is the one to choose settings by."""
+
+
+def _score(suggested: Longs, answers: Ids) -> Score:
+    hits, k = suggested == answers[:, None], suggested.shape[1]
+    return Score.of(np.where(hits.any(axis=1), hits.argmax(axis=1), k), k)
+
+
+def _found(suggested: Longs, wanted: Bags) -> Longs:
+    """How many of each row's suggestions are in its bag."""
+    return np.bincount(wanted.owners[(suggested[wanted.owners] == wanted.rows[:, None]).any(axis=1)], None, wanted.size)
 
 
 def _lines(data: Path, name: str) -> list[list[int]]:
@@ -43,19 +67,18 @@ def _lines(data: Path, name: str) -> list[list[int]]:
 def _next_item(
     training: list[list[int]], asked: list[list[int]], catalog: list[Cells] | None, k: int, repeat: bool
 ) -> Task:
-    lines = Bags.of_lists(training)
-    log = Log(lines, len(catalog) if catalog else 1 + max(max(line) for line in training + asked))
-    answers = np.array([line[-1] for line in asked], np.int32)
-    questions = Questions(Bags.of_lists(line[:-1] for line in asked), answers, ordered=True)
+    log = Log(Bags.of_lists(training), len(catalog) if catalog else 1 + max(map(max, training + asked)))
+    histories, answers = Bags.of_lists(line[:-1] for line in asked), np.array([line[-1] for line in asked], np.int32)
 
-    def judge(scorer: Scorer) -> dict[str, float]:
-        score = Score.of(ranks_of(scorer, questions, log.items, repeat), k)
+    def judge(suggest: Suggest) -> dict[str, float]:
+        score = _score(suggest(Request(histories, True, k, repeat)), answers)
         return {f"HR@{k}": score.hit_rate, f"NDCG@{k}": score.ndcg, f"MRR@{k}": score.mrr}
 
-    return Task(log, catalog, questions.histories, judge, repeat)
+    return Task(log, catalog, histories, judge)
 
 
 def beauty(data: Path, validation: bool) -> Task:
+    """Each user's last review, given the others. A history's items are not answers."""
     with lzma.open(data / "items/beauty-items.jsonl.xz", "rt") as file:
         tags = {int(row["item"]) - 1: row["tags"] for row in map(json.loads, file)}
     catalog: list[Cells] = [{"tags": tags[item]} for item in range(len(tags))]
@@ -64,6 +87,7 @@ def beauty(data: Path, validation: bool) -> Task:
 
 
 def diginetica(data: Path, validation: bool) -> Task:
+    """The next click of later sessions, which may be a repeat."""
     training = _lines(data, "diginetica-train")
     if not validation:
         return _next_item(training, _lines(data, "diginetica-test"), None, 20, repeat=True)
@@ -102,76 +126,72 @@ def _split(retail: _Retail, groups: Longs, validation: bool) -> tuple[Log, Bags]
     """The earlier rows, and the distinct items of the later ones, with a line for each group in both."""
     order = np.lexsort((retail.times, groups))
     order = order[groups[order] >= 0]
-    lengths = np.array([len(list(rows)) for _, rows in groupby(groups[order].tolist())])
+    lengths = np.unique(groups[order], return_counts=True)[1]
     times, cut = retail.times[order], _NOVEMBER - _LATER * validation
     log = Log(Bags.of(lengths, retail.items[order]), len(retail.catalog), times)
     later = log.lines.where((times >= cut) & (times < cut + _LATER))
     return log.where(times < cut), later.where(later.firsts())
 
 
-def _known(log: Log) -> Longs:
+def known_items(log: Log) -> Longs:
     return np.flatnonzero(np.bincount(log.lines.rows))
 
 
 def _carts(data: Path, validation: bool) -> tuple[Log, Bags]:
     log, later = _split(_retail(data), _retail(data).invoices, validation)
-    later = later.where(np.isin(later.rows, _known(log)))
+    later = later.where(np.isin(later.rows, known_items(log)))
     return log, later.take(np.flatnonzero((later.lengths >= 2) & (later.lengths <= 100)))
 
 
-def _among(items: Longs, scorer: Scorer, histories: Bags, ordered: bool) -> Floats:
-    scores = scorer(histories, ordered)
-    scores[:, ~np.isin(np.arange(scores.shape[1]), items)] = -np.inf
-    return scores
-
-
-def _hit_rate(carts: Bags, scorer: Scorer, items: int) -> float:
-    """Each cart is asked five times, so that the draw of hidden items matters less."""
-    carts = carts.take(np.tile(np.flatnonzero(carts.lengths > 1), 5))
+def _hit_rate(carts: Bags, suggest: Suggest, among: Literal["known"] | None = None) -> float:
+    carts = carts.take(np.tile(np.flatnonzero(carts.lengths > 1), _ASKED))
     hidden = carts.offsets[:-1] + np.random.default_rng(0).integers(carts.lengths)
-    questions = Questions(carts.where(~np.isin(np.arange(len(carts.rows)), hidden)), carts.rows[hidden], ordered=False)
-    return Score.of(ranks_of(scorer, questions, items), 10).hit_rate
-
-
-def _found(histories: Bags, ordered: bool, wanted: Bags, scorer: Scorer, items: int) -> Longs:
-    """How many of each history's ten best items are among those wanted."""
-    questions = Questions(histories, np.zeros(histories.size, np.int32), ordered)
-    best = np.concatenate([scores.argpartition(-10)[:, -10:] for _, scores in scored(scorer, questions, items)])
-    return np.asarray(np.take_along_axis(wanted.matrix(items).toarray() > 0, best, axis=1).sum(axis=1))
+    shown = carts.where(~np.isin(np.arange(len(carts.rows)), hidden))
+    return _score(suggest(Request(shown, ordered=False, among=among)), carts.rows[hidden]).hit_rate
 
 
 def cart(data: Path, validation: bool) -> Task:
+    """An item hidden from each later invoice."""
     log, carts = _carts(data, validation)
-    return Task(log, None, carts, lambda scorer: {"HR@10": _hit_rate(carts, scorer, log.items)})
+    return Task(log, None, carts, lambda suggest: {"HR@10": _hit_rate(carts, suggest)})
 
 
 def customer(data: Path, validation: bool) -> Task:
+    """The share of ten suggestions that a returning customer buys, for the first time."""
     log, later = _split(_retail(data), _retail(data).customers, validation)
     returned = np.flatnonzero((log.lines.lengths > 0) & (later.lengths > 0))
     histories, later = log.lines.take(returned), later.take(returned)
 
-    def judge(scorer: Scorer) -> dict[str, float]:
-        return {"precision@10": float(_found(histories, True, later, scorer, log.items).mean() / 10)}
+    def judge(suggest: Suggest) -> dict[str, float]:
+        return {"precision@10": float(_found(suggest(Request(histories, ordered=True)), later).mean() / 10)}
 
     return Task(log, None, histories, judge)
 
 
-def new_items(data: Path, validation: bool) -> Task:
+def new_items(data: Path, validation: bool, draw: int = 0) -> Task:
+    """As `cart`, with a random tenth of the items known by their titles alone, and ranked among themselves."""
     log, carts = _carts(data, validation)
-    new = np.random.default_rng(0).permutation(_known(log))[: len(_known(log)) // 10]
-    log = log.where(~np.isin(log.lines.rows, new))
+    known = known_items(log)
+    new = np.random.default_rng(draw).permutation(known)[: len(known) // 10]
+    catalog = [cells if item in known else {} for item, cells in enumerate(_retail(data).catalog)]
     rest, wanted = carts.where(~np.isin(carts.rows, new)), carts.where(np.isin(carts.rows, new))
     asked = np.flatnonzero((rest.lengths > 0) & (wanted.lengths > 0))
 
-    def judge(scorer: Scorer) -> dict[str, float]:
-        found = _found(rest.take(asked), False, wanted.take(asked), partial(_among, new, scorer), log.items)
+    def judge(suggest: Suggest) -> dict[str, float]:
+        found = _found(suggest(Request(rest.take(asked), ordered=False, among="new")), wanted.take(asked))
         return {
             "recall@10": float(np.mean(found / wanted.lengths[asked])),
-            "others' HR@10": _hit_rate(rest, scorer, log.items),
-            "without new items": _hit_rate(rest, partial(_among, _known(log), scorer), log.items),
+            "others' HR@10": _hit_rate(rest, suggest),
+            "without new items": _hit_rate(rest, suggest, "known"),
         }
 
-    return Task(log, _retail(data).catalog, rest, judge)
+    return Task(log.where(~np.isin(log.lines.rows, new)), catalog, rest, judge)
 
 
-TASKS = {"beauty": beauty, "diginetica": diginetica, "cart": cart, "customer": customer, "new-items": new_items}
+TASKS: dict[str, Callable[[Path, bool], Task]] = {
+    "beauty": beauty,
+    "diginetica": diginetica,
+    "cart": cart,
+    "customer": customer,
+    "new-items": new_items,
+}
