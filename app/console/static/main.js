@@ -34,7 +34,7 @@ async function render() {
   let page, content;
   try {
     page = new Page(signal);
-    markSection(page.section);
+    markSection(page.section === "new" ? "jobs" : page.section);
     const view = SECTIONS.get(page.section)?.[page.name ? 1 : 0] ?? missingView;
     content = await view(page);
   } catch (error) {

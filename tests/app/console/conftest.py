@@ -5,6 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests import shops
 from tests.ambiguous import ambiguous_lines
 
 PATIENCE_MS = 180_000  # a first job compiles the kernels
@@ -40,3 +41,12 @@ def topics(service):
     service.train("console-topics", "\n".join(ambiguous_lines()), params={"dim": 16, "epochs": 5, "sample": 0})
     service.result("senses", model="console-topics")
     return "console-topics"
+
+
+@pytest.fixture(scope="session")
+def shop(service):
+    """A recommender with titles, aisles and prices."""
+    orders = service.upload("console-shop.csv", shops.as_csv(shops.orders()))
+    catalog = {"dataset": service.upload("console-catalog.csv", shops.catalog())}
+    service.result("train", model="console-shop", datasets=[orders], reader=shops.EVENTS, catalog=catalog)
+    return "console-shop"

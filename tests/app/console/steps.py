@@ -62,3 +62,15 @@ def finished_job(page, service, status="succeeded"):
     assert job["status"] == status, job["error"]
     expect_status(page, status)
     return job
+
+
+def addresses_of_views(service, topics, shop):
+    """One for each kind of view."""
+    job = service.client.get(f"/v1/models/{shop}").json()["job_id"]
+    of_words = ["neighbors?key=bank", "analogy?a=t0w0&b=t0w1&c=t1w0", "senses?key=crane", "synonyms", "diff"]
+    of_items = ["recommend?basket=tea-1", "search?text=tea", "evaluate", "details", "versions"]
+    return [
+        *("models", "datasets", "jobs", f"jobs/{job}", f"new/sweep?like={shop}", f"datasets/{topics}.txt/import"),
+        *(f"models/{topics}@2/{tab}" for tab in of_words),
+        *(f"models/{shop}/{tab}" for tab in of_items),
+    ]

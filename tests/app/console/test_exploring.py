@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ambiguous import topic_of
-from tests.app.console.steps import DESKTOP, PHONE, expect_no_overflow
+from tests.app.console.steps import DESKTOP, PHONE, addresses_of_views, expect_no_overflow
 from tests.vectors import import_vectors
 
 pytestmark = pytest.mark.browser
@@ -167,7 +167,7 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
     service.upload(name, (" ".join(ODD_KEYS) + "\n") * 200)
     page.goto("/#/datasets")
     page.get_by_role("link", name=name).click()
-    page.get_by_label("Tokenizer").select_option("whitespace")
+    page.get_by_label("Tokenizer", exact=True).select_option("whitespace")
     expect(page.locator(".lines li").first.locator(".chip")).to_have_text(ODD_KEYS)
     assert run_curl(page, "Preview")["lines"][0] == ODD_KEYS
     page.get_by_role("button", name="Start training", exact=True).click()
@@ -181,13 +181,9 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
         expect(page.locator("main img, main b")).to_have_count(0)
 
 
-def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service, topics):
-    job = service.client.get(f"/v1/models/{topics}").json()["job_id"]
-    tabs = ["neighbors", "analogy?a=t0w0&b=t0w1&c=t1w0", "senses?key=crane", "evaluate", "details", "versions", "diff"]
-    addresses = ["models", "datasets", "jobs", f"jobs/{job}", *(f"models/{topics}@2/{tab}" for tab in tabs)]
-    addresses += [f"datasets/{topics}.txt/{tab}" for tab in ("train", "sweep", "import")]
+def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service, topics, shop):
     page.set_viewport_size(PHONE)
-    for address in addresses:
+    for address in addresses_of_views(service, topics, shop):
         page.goto(f"/#/{address}")
         page.reload()
         expect(page.locator(".command code").first).to_contain_text(f"{service.url}/v1/")

@@ -183,10 +183,10 @@ def test_a_bad_value_is_marked_even_in_a_closed_section(page, service):
 
 def test_every_field_of_the_api_is_in_its_form(page, service, topics):
     schemas = service.client.get("/openapi.json").json()["components"]["schemas"]
-    parts = {"": "TrainRequest", "params.": "Params", "reader.": "Reader", "promote.": "Gate"}
+    parts = {"": "TrainRequest", "params.": "Word2VecParams", "reader.": "Reader", "promote.": "Gate"}
     forms = {
         f"datasets/{topics}.txt/train": parts,
-        f"datasets/{topics}.txt/sweep": {"": "SweepRequest", "grid.": "Params", "train.reader.": "Reader"},
+        f"datasets/{topics}.txt/sweep": {"": "SweepRequest", "grid.": "Word2VecParams", "train.reader.": "Reader"},
         f"datasets/{topics}.txt/import": {"": "ImportRequest"},
     }
     of_other_data = {"sha256", "catalog", "reader.pairs", "train.reader.pairs"}

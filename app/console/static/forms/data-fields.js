@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { below } from "../lib/editor.js";
 import { uploadButton } from "../lib/upload.js";
-import { card, row } from "../lib/widgets.js";
+import { card, choices, row } from "../lib/widgets.js";
 import { Preview, fileFields } from "./preview.js";
 
 const BARE = { hint: null };
@@ -11,7 +11,7 @@ const KINDS = [
   ["text", "Text", "Learn what words mean"],
   ["events", "Events", "Recommend from clicks or orders"],
   ["documents", "Documents", "Search them by meaning"],
-  ["pairs", "Pairs", "Learn what each text led to"],
+  ["pairs", "Pairs", "Learn from texts and their keys"],
 ];
 // Columns that are chosen unasked if they have such a name. An earlier pattern wins.
 const LIKELY_COLUMNS = {
@@ -66,7 +66,13 @@ export class DataFields {
         editor.element.classList.toggle("of-table", Boolean(columns));
         if (kind !== "text") this.#guess(editor, kind, datasets?.[0], columns);
       };
-      this.previews.reader.follow(editor, { dataset: datasets?.[0], reader: reader ?? {}, lacking, onColumns });
+      this.previews.reader.follow(editor, {
+        dataset: datasets?.[0],
+        reader: reader ?? {},
+        lacking,
+        isTable: kind !== "text",
+        onColumns,
+      });
     }
     if (catalog) {
       const columns = editor.columns.get(this.at("catalog"));
@@ -79,14 +85,8 @@ export class DataFields {
   }
 
   #kinds(editor, current) {
-    const choice = ([kind, title, use]) => {
-      const oninput = () => this.#switch(editor, current, kind);
-      const radio = h("input", { id: `kind-${kind}`, type: "radio", name: "kind", checked: kind === current, oninput });
-      return h("label.choice", radio, h("strong", title), h("small", use));
-    };
-    const kinds = KINDS.filter(([kind]) => kind !== "pairs" || editor.schemaAt(this.at("reader.pairs")));
-    const choices = h("div.choices", { role: "radiogroup", "aria-label": "What the data is" }, kinds.map(choice));
-    return h("div.field", { "data-path": this.at("reader.events") }, choices);
+    const radios = choices("What the data is", KINDS, current, (kind) => this.#switch(editor, current, kind));
+    return h("div.field", { "data-path": this.at("reader.events") }, radios);
   }
 
   /** The file, and how it is read, go along to the other kind. */
@@ -134,8 +134,8 @@ export class DataFields {
             field("events.gap_minutes", { placeholder: "never" }),
           ),
           row(
-            field("events.since", { placeholder: "2025-01-01" }),
-            field("events.until", { placeholder: "2025-11-01" }),
+            field("events.since", { placeholder: "a date or time" }),
+            field("events.until", { placeholder: "such as 2025-11-01" }),
           ),
           editor.rest(this.at("reader.events")),
         ),
@@ -164,7 +164,7 @@ export class DataFields {
       "A table with a row for each key. It gives titles and filters, and lets a key be found before anybody has chosen it.";
     const file = editor.field(`${path}.dataset`, {
       ...(isOptional && { label: "Catalog file", required: false, blank: "None" }),
-      hint: isOptional ? advice : "A table with a row for each document.",
+      hint: isOptional ? advice : "A table with a row for each document, or an archive of text files.",
       then: choose,
     });
     if (!editor.get(path))

@@ -42,7 +42,7 @@ export class Preview {
   }
 
   /** `lacking` says what has still to be chosen before there can be tokens. `onColumns` gets a table's columns. */
-  follow(editor, { dataset, reader, lacking, onColumns }) {
+  follow(editor, { dataset, reader, lacking, isTable, onColumns }) {
     const wanted = JSON.stringify([dataset, reader, lacking]);
     if (wanted === this.#wanted) return;
     const isTyping = this.#wanted && document.activeElement.matches("input:not([type=radio], [type=checkbox])");
@@ -54,14 +54,14 @@ export class Preview {
     const refresh = async () => {
       if (wanted !== this.#wanted) return;
       // A file that must be a table is read as one whatever its name, as the job would.
-      const bare = { ...fileFields(asked), ...(lacking && { column: 1 }) };
+      const bare = { ...fileFields(asked), ...(isTable && { column: 1 }) };
       const preview = await previewOf(this.page, dataset, lacking ? bare : asked, `Preview ${dataset}`);
       // A wrong column is put right with the list of columns, so that is needed after an error too.
       const { columns } = preview.error?.status === 422 ? await previewOf(this.page, dataset, bare) : preview;
       if (wanted !== this.#wanted) return;
       editor.setColumns(this.part, columns ?? undefined);
       onColumns?.(columns);
-      if (wanted === this.#wanted) this.#show(editor, preview, lacking);
+      if (wanted === this.#wanted) this.#show(editor, preview, columns && lacking);
     };
     setTimeout(refresh, isTyping ? TYPING_MILLISECONDS : 0);
   }
@@ -90,19 +90,20 @@ export class Preview {
   }
 }
 
-function tokens({ columns, notices: messages, reader, lines, frequent, tokens }) {
+function tokens({ columns, notices: messages, reader, lines, pairs, frequent, tokens }) {
   if (!lines.length) return h("p.notice", "The start of this file has no tokens. Try another tokenizer or encoding.");
-  const line = (keys) =>
+  const line = (keys, at) =>
     h(
       "li.chips",
       keys.slice(0, TOKENS_OF_A_LINE).map((key) => chip(key)),
       keys.length > TOKENS_OF_A_LINE && "…",
+      pairs && ["→", h("strong", chip(pairs[at].key))],
     );
   return [
     notices(null, messages),
     h("h3", "First lines"),
     h("ol.lines", lines.slice(0, LINES).map(line)),
-    h("h3", `Most frequent of the first ${format.plural(tokens, "token")}`),
+    h("h3", pairs ? "Most frequent keys" : `Most frequent of the first ${format.plural(tokens, "token")}`),
     chips(frequent.slice(0, 20).map(({ key, count }) => chip(key, null, format.count(count)))),
     columns && h("p.hint", `Read as ${format.layout(reader)}.`),
   ];

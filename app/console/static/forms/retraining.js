@@ -42,7 +42,13 @@ async function requestOf(page, version) {
   const parent = job?.kind === "senses" && (await page.send({ path: ["models", version.parent] }).catch(() => null));
   if (parent?.params) return requestOf(page, parent);
   const { threads, ...params } = withoutNulls(version.params);
-  return { datasets: version.datasets.map(({ name }) => name), reader: withoutNulls(version.reader ?? {}), params };
+  const catalog = version.catalog && { dataset: version.catalog.name };
+  return {
+    catalog: catalog ?? undefined,
+    datasets: version.datasets.map(({ name }) => name),
+    reader: withoutNulls(version.reader ?? {}),
+    params,
+  };
 }
 
 const withoutNulls = (value) => JSON.parse(JSON.stringify(value), (_, inner) => inner ?? undefined);

@@ -24,7 +24,7 @@ const KINDS = {
 
 /** The task that suits a kind of data. A log is its own test set, since its latest events can be held out. */
 export function usualTask(dataKind, datasets) {
-  if (dataKind === "events") return { kind: "next_item", dataset: datasets?.at(-1) };
+  if (dataKind === "events") return { kind: "recommendation", dataset: datasets?.at(-1) };
   return { kind: dataKind === "text" ? "similarity" : "retrieval" };
 }
 

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { below } from "../lib/editor.js";
 import { draftOf, jobForm } from "../lib/job-form.js";
-import { objectOf } from "../lib/schema.js";
+import { objectOf, settingsOf } from "../lib/schema.js";
 import { card, row } from "../lib/widgets.js";
 import { DataFields, dataKind } from "./data-fields.js";
 import { requestAfter } from "./retraining.js";
@@ -16,12 +16,11 @@ export function trainForm(page, dataset) {
   const data = new DataFields(page, "");
   function layout(editor, stored, footer) {
     const reading = data.card(editor, stored);
-    const isText = dataKind(editor.body) === "text";
-    const setting = (name) => editor.field(`params.${name}`, AUTO);
+    const [algorithm, numbers] = usualSettings(editor, "params", editor.body);
     const usual = [
       modelField(editor, stored),
-      row(["algorithm", "dim"].map(setting)),
-      row((isText ? ["window", "epochs", "min_count"] : ["epochs", "min_count"]).map(setting)),
+      row(algorithm, numbers[0]),
+      row(numbers.slice(1)),
       originFields(editor, ""),
     ];
     const blank = () => usualTask(dataKind(editor.body), editor.body.datasets);
@@ -40,19 +39,28 @@ export function trainForm(page, dataset) {
 
 export function sweepForm(page, dataset) {
   const data = new DataFields(page, "train");
+  let drawnKind = null;
   function layout(editor, stored, footer) {
+    const { train, objective } = editor.body;
+    // What was only suggested for one kind of data does not suit the next.
+    if (drawnKind && drawnKind !== dataKind(train)) {
+      if (!objective?.dataset || drawnKind === "events")
+        editor.set("objective", usualTask(dataKind(train), train.datasets));
+      if (!Array.isArray(editor.body.grid)) editor.set("grid.window", undefined);
+    }
+    drawnKind = dataKind(train);
     editor.place("train.sha256");
     editor.omit("train.params"); // a list of one value does the same
     const reading = data.card(editor, stored);
     const hasLists = !Array.isArray(editor.body.grid);
-    const list = (name) => editor.field(`grid.${name}`, AUTO);
+    const [algorithms, numbers] = hasLists ? usualSettings(editor, "grid", editor.body.train) : [];
     const usual = [
       h("p.hint", "List values with commas between them. Every combination is tried, and the best becomes a version."),
       modelField(editor, stored, "train"),
-      hasLists ? [list("algorithm"), row(["dim", "window", "epochs", "min_count"].map(list))] : editor.field("grid"),
+      hasLists ? [algorithms, row(numbers.slice(0, 2)), row(numbers.slice(2))] : editor.field("grid"),
       hasLists && editor.section("grid", "More settings to vary", editor.rest("grid")),
     ];
-    const blank = () => usualTask(dataKind(editor.body.train), editor.body.train.datasets);
+    const blank = () => usualTask(dataKind(train), train.datasets);
     const outcome = [
       editor.body.objective && taskFields(page, editor, stored, "objective"),
       promotionFields(editor, "train"),
@@ -76,6 +84,20 @@ export function sweepForm(page, dataset) {
   }
   const onChange = (editor) => data.follow(editor);
   return jobForm(page, { kind: "sweep", action: "Start the sweep", initial, layout, onChange, adapt: withLists });
+}
+
+/** The algorithm's field, and those of the commonest numbers. What does not apply to it is left out of the form. */
+function usualSettings(editor, part, request) {
+  const chosen = editor.get(`${part}.algorithm`) ?? (dataKind(request) === "text" ? "skipgram" : "two-tower");
+  const applying = settingsOf([chosen].flat());
+  const names = Object.keys(objectOf(editor.schemaAt(part)).properties);
+  const isIdle = (name) => name !== "fraction" && !applying.has(name);
+  editor.omit(...names.filter(isIdle).map((name) => `${part}.${name}`));
+  const numbers = ["dim", "window", "epochs", "min_count"].filter((name) => !isIdle(name));
+  return [
+    editor.field(`${part}.algorithm`, { ...AUTO, then: () => editor.draw() }),
+    numbers.map((name) => editor.field(`${part}.${name}`, AUTO)),
+  ];
 }
 
 async function firstRequest(page, dataset, { models }) {

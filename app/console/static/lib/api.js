@@ -46,6 +46,15 @@ export async function send(call, signal) {
   return response.status === 204 ? null : response.json();
 }
 
+/** Saves the reply as the file that it names. A link could not send the key. */
+export async function download(call) {
+  const response = await request(call);
+  const [, name] = response.headers.get("content-disposition").match(/filename="(.*)"/);
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: name }).click();
+  pause(60).then(() => URL.revokeObjectURL(href));
+}
+
 /** Every page of a list. */
 export async function sendForAll(call, signal) {
   const entries = [];

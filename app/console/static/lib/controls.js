@@ -26,7 +26,11 @@ export function checkboxes(attributes, choices, values, set) {
       chosen = on ? [...chosen, value] : chosen.filter((other) => other !== value);
       set(chosen.length ? chosen : undefined);
     }
-    return h("label.check", checkbox({}, chosen.includes(value), toggle), h("bdi", label));
+    return h(
+      "label.check",
+      checkbox({ id: `${attributes.id}-${value}` }, chosen.includes(value), toggle),
+      h("bdi", label),
+    );
   };
   return h("div.actions", { ...attributes, role: "group" }, [...choices, ...strays.map((value) => [value])].map(box));
 }

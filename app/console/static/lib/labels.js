@@ -3,7 +3,13 @@
 import { ALGORITHMS, title } from "./format.js";
 
 const FIELDS = {
-  ...{ model: "Model name", dim: "Dimensions", min_count: "Minimum count", negative: "Negatives" },
+  ...{
+    model: "Model name",
+    dim: "Dimensions",
+    min_count: "Minimum count",
+    negative: "Negatives",
+    negatives: "Negatives of a batch",
+  },
   ...{ sample: "Subsampling", ns_exponent: "Exponent of negatives", max_vocab: "Most keys", vectors: "Served vectors" },
   ...{ subwords: "Learn subwords", phrases: "Join phrases", fraction: "Share of the data", align: "Align" },
   ...{ table: "Read as", files: "Files of an archive", column: "Text column", key: "Key column", k: "Suggestions" },

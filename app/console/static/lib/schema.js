@@ -11,6 +11,15 @@ export async function jobSchema(kind) {
   return objectOf(openapi.paths[`/v1/jobs/${kind}`].post.requestBody.content["application/json"].schema);
 }
 
+/** The names of the settings that apply to any of these algorithms: those that its versions record. */
+export function settingsOf(algorithms) {
+  const records = variantsOf(openapi.components.schemas.VersionDetails.properties.params).map(
+    ({ properties }) => properties,
+  );
+  const applies = ({ algorithm }) => valuesOf(algorithm).some((name) => algorithms.includes(name));
+  return new Set(records.filter(applies).flatMap(Object.keys));
+}
+
 /** The forms that a value may take, other than null. */
 export function variantsOf(schema) {
   if (schema.$ref) return variantsOf(openapi.components.schemas[schema.$ref.split("/").pop()]);

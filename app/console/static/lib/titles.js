@@ -20,8 +20,9 @@ export class Titles {
   #known = new Map();
   #sample = null;
 
-  constructor(page, model, ref) {
-    Object.assign(this, { page, model, ref });
+  constructor(page, { id, model, catalog }) {
+    // A catalog belongs to its version, and other attributes to the model.
+    Object.assign(this, { page, ref: id, owner: catalog ? id : model });
   }
 
   /** Resolves to the attributes of each key. */
@@ -38,7 +39,7 @@ export class Titles {
       batches.at(-1).push(key);
     }
     const fetchBatch = async (key) => {
-      const reply = await this.page.send({ path: ["models", this.model, "attributes"], query: { key } });
+      const reply = await this.page.send({ path: ["models", this.owner, "attributes"], query: { key } });
       for (const found of reply.results) this.#known.set(found.key, found.attributes);
     };
     await Promise.allSettled(batches.map(fetchBatch));

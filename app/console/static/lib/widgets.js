@@ -64,6 +64,20 @@ export function field(label, control, hint) {
   return h("div.field", h("label.caption", { for: control.id }, label), control, note);
 }
 
+/** Large radio buttons. `entries` is [[value, title, what it is for]]. */
+export function choices(label, entries, current, choose) {
+  const choice = ([value, title, use]) => {
+    const attributes = { id: `choice-${value}`, type: "radio", name: label, checked: value === current };
+    return h(
+      "label.choice",
+      h("input", { ...attributes, oninput: () => choose(value) }),
+      h("strong", title),
+      h("small", use),
+    );
+  };
+  return h("div.choices", { role: "radiogroup", "aria-label": label }, entries.map(choice));
+}
+
 export const row = (...fields) => h("div.fields", fields);
 
 /** `tone` is "good", "bad" or "busy". */

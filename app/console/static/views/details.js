@@ -14,11 +14,13 @@ export async function detailsTab(page, { ref, version }) {
     query: { format: "word2vec-binary" },
     flag: "-OJ",
   });
-  const { datasets, parent, alignment, index, params, losses, tally, timings } = version;
+  const { datasets, catalog, parent, alignment, index, params, losses, tally, timings } = version;
   const origin = facts([
     ["Made", format.moment(version.created_at)],
     ["By", h("a", { href: link(["jobs", version.job_id]) }, `${format.title(version.origin)} job`)],
     ...datasets.map(({ name }) => ["Dataset", h("a", { href: link(["datasets", name]) }, h("bdi", name))]),
+    catalog && ["Catalog", h("a", { href: link(["datasets", catalog.name]) }, h("bdi", catalog.name))],
+    catalog?.features.length > 0 && ["Columns learnt from", catalog.features.join(", ")],
     parent && ["From", h("a", { href: link(["models", parent, "details"]) }, parent)],
     alignment && [
       "Alignment",

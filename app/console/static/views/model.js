@@ -11,20 +11,34 @@ import { analogyTab } from "./analogy.js";
 import { detailsTab } from "./details.js";
 import { diffTab, versionToCompare } from "./diff.js";
 import { neighborsTab } from "./neighbors.js";
+import { recommendTab } from "./recommend.js";
 import { evaluateTab } from "./scores.js";
+import { searchTab } from "./search.js";
 import { sensesTab } from "./senses.js";
+import { synonymsTab } from "./synonyms.js";
 import { versionsTab } from "./versions.js";
 
-// A name, a label, a view, and the kinds of data that it is offered for, if not for all. The first offered opens first.
+const isOf =
+  (...kinds) =>
+  (version) =>
+    kinds.includes(dataKind(version));
+const mayBeItems = (version) => isOf("events")(version) || version.reader?.tokenizer === "whitespace";
+const hasTexts = (version) => isOf("documents", "pairs")(version) || version.catalog?.features.length > 0;
+
+// A name, a label, a view and, unless it suits every version, whether it is offered for one.
 const TABS = [
+  ["recommend", "Recommend", recommendTab, mayBeItems],
+  ["search", "Search", searchTab, hasTexts],
   ["neighbors", "Neighbours", neighborsTab],
-  ["analogy", "Analogy", analogyTab, ["text"]],
-  ["senses", "Senses", sensesTab, ["text"]],
+  ["analogy", "Analogy", analogyTab, isOf("text")],
+  ["senses", "Senses", sensesTab, isOf("text")],
+  ["synonyms", "Synonyms", synonymsTab, isOf("text", "documents", "pairs")],
   ["evaluate", "Scores", evaluateTab],
   ["details", "Details", detailsTab],
   ["versions", "Versions", versionsTab],
   ["diff", "Compare", diffTab],
 ];
+const FIRST_TABS = { text: "neighbors", events: "recommend", documents: "search", pairs: "search" };
 const TABS_OF_A_KEY = ["neighbors", "senses"];
 
 export async function modelView(page) {
@@ -33,11 +47,11 @@ export async function modelView(page) {
   // The heading, and its Promote button, are of the version that a comparison leads to.
   if (model && page.tab === "diff") page.name = versionToCompare(page, model);
   const version = await page.send({ path: ["models", page.name] });
-  const offered = TABS.filter(([name, , , kinds]) => name === page.tab || (kinds?.includes(dataKind(version)) ?? true));
-  page.tab ??= offered[0][0];
+  page.tab ??= FIRST_TABS[dataKind(version)];
+  const offered = TABS.filter(([name, , , suits]) => name === page.tab || (suits?.(version) ?? true));
   const [, label, tab = async () => nowhere()] = TABS.find(([name]) => name === page.tab) ?? [];
   page.title = label;
-  const titles = new Titles(page, model.name, version.id);
+  const titles = new Titles(page, version);
   const content = await titles.show(await tab(page, { model, version, ref: version.id, titles }).catch(problem));
 
   const numbers = model.versions.toReversed().map((number) => [number, format.version(model, number)]);

@@ -5,6 +5,7 @@ import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
 import { dropZone } from "../lib/upload.js";
 import { badge, card, chip, chips, heading, nextPage, table } from "../lib/widgets.js";
+import { standing } from "./scores.js";
 
 const STEPS = [
   [
@@ -38,14 +39,12 @@ export async function modelsView(page) {
     h("a.name", { href: link(["models", name]) }, name),
     h("small", `${format.method(shown)} · ${format.plural(shown.size, "key")}`),
   ];
-  const scores = ({ name, shown }) =>
-    shown.scores.length
-      ? chips(
-          shown.scores.map(({ dataset, score }) =>
-            chip(dataset, link(["models", name, "evaluate"]), format.score(score)),
-          ),
-        )
-      : h("a", { href: link(["models", name, "evaluate"]) }, "Evaluate");
+  function scores({ name, shown }) {
+    const href = link(["models", name, "evaluate"]);
+    const newest = new Map(shown.scores.map((entry) => [`${entry.kind} ${entry.dataset}`, entry]));
+    const summary = (entry) => [chip(entry.dataset, href, format.score(entry.score)), standing(entry)];
+    return newest.size ? chips([...newest.values()].map(summary)) : h("a", { href }, "Evaluate");
+  }
   const versions = ({ name, versions, live, latest }) => [
     h("a", { href: link(["models", name, "versions"]) }, format.plural(versions.length, "version")),
     latest > live && h("small", `Version ${latest} is not live`),

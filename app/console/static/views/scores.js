@@ -13,7 +13,9 @@ const BASELINES = {
   ...{ commonest_tag: "Each token's commonest tag", without_context: "Without senses" },
   ...{ bm25: "Keyword search (BM25)", hybrid: "This version with BM25" },
 };
+const QUESTIONS = { next_item: "the next item", cart: "a cart's missing item", later_purchases: "later purchases" };
 const MEASURES = {
+  recommendation: "hit rate",
   ...{
     analogy: "accuracy",
     classification: "accuracy",
@@ -63,7 +65,7 @@ export function standing(entry) {
 function scoreEntry(entry, isOutdated) {
   const { kind, dataset, score, coverage, covered, questions, task } = entry;
   const baselines = baselinesOf(entry);
-  const most = baselines.length ? Math.max(score, ...baselines.map(([, value]) => value)) : 1;
+  const most = baselines.length ? Math.min(1, 1.25 * Math.max(score, ...baselines.map(([, value]) => value))) : 1;
   const bar = (style, label, value) =>
     h(
       style,
@@ -71,8 +73,12 @@ function scoreEntry(entry, isOutdated) {
       h("span.bar", { "--share": Math.max(0, value / most) || 0 }),
       h("span.number", format.score(value)),
     );
-  const measure = MEASURES[kind] && (task.k ? `${MEASURES[kind]} at ${task.k}` : MEASURES[kind]);
-  const asked = `On the ${format.count(covered)} of ${format.plural(questions, "question")} that it covers (${format.percent(coverage)}).`;
+  const figure = MEASURES[kind] && (task.k ? `${MEASURES[kind]} at ${task.k}` : MEASURES[kind]);
+  const measure = [QUESTIONS[entry.question], figure].filter(Boolean).join(" · ");
+  const asked =
+    covered === questions
+      ? `On all ${format.plural(questions, "question")}.`
+      : `On the ${format.count(covered)} of ${format.plural(questions, "question")} that it covers (${format.percent(coverage)}).`;
   return h(
     "section.stack.tight",
     h("div.actions.apart", h("h3.name", taskName({ kind, dataset }, measure)), standing(entry)),
@@ -84,6 +90,10 @@ function scoreEntry(entry, isOutdated) {
     h(
       "p.hint",
       score === null ? "It covers too few questions: choose a test set whose keys the version has." : asked,
+      entry.held_out &&
+        " They come from the latest events, and were put to a copy of this version that was trained without them.",
+      Number.isFinite(entry.catalog_coverage) &&
+        ` It suggested ${format.percent(entry.catalog_coverage)} of all items at least once.`,
       isOutdated && " It was scored again later, on other contents or with other settings.",
     ),
   );
@@ -101,11 +111,8 @@ export async function evaluateTab(page, { ref, version }) {
       )
     : empty("No scores yet", advice);
   const kind = dataKind(version);
-  const blank = () =>
-    usualTask(
-      kind,
-      version.datasets.map(({ name }) => name),
-    );
+  const heldBack = version.datasets.filter(({ until }) => until).map(({ name }) => name);
+  const blank = () => usualTask(kind, heldBack);
   function layout(editor, stored, footer) {
     const entry = (path) => taskFields(page, editor, stored, path);
     return card(

@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { link } from "../lib/page.js";
 import { badge, card, table } from "../lib/widgets.js";
-import { taskName } from "./scores.js";
+import { standing, taskName } from "./scores.js";
 
 const CAUSES = { job: "Promoted by its job", request: "Promoted", rollback: "Rolled back" };
 const MOVES_SHOWN = 10;
@@ -46,7 +46,14 @@ function rollbackTarget(history) {
 
 /** A column holds the scores of one fingerprint: the same task, on the same bytes. */
 function versionTable(model, versions) {
-  const scores = versions.flatMap((version) => version.scores.toReversed());
+  const scores = versions.flatMap((version) => version.scores.toReversed()).filter(({ held_out }) => !held_out);
+  const ownScore = (row) => row.scores.find(({ held_out }) => held_out);
+  const hasOwn = versions.some(ownScore);
+  // Each version holds out its own latest events, so only its lead over the baselines stands beside the others'.
+  const ownColumn = [
+    "On its own held-out events",
+    (row) => (ownScore(row) && standing(ownScore(row))) ?? format.score(null),
+  ];
   const tests = [...Map.groupBy(scores, ({ fingerprint }) => fingerprint).values()].map(([newest]) => newest);
   const shown = tests.slice(0, SCORE_COLUMNS);
   const hasTwin = (test) =>
@@ -80,7 +87,8 @@ function versionTable(model, versions) {
     ["Version", name],
     ["Made by", (row) => [format.method(row), h("small", format.plural(row.dim, "dimension"))]],
     ["Keys", ({ size }) => format.count(size), "number"],
-    ...(shown.length ? shown.map(scoreColumn) : [["Score", scoreCell(null), "number"]]),
+    ...(hasOwn ? [ownColumn] : []),
+    ...(shown.length || hasOwn ? shown.map(scoreColumn) : [["Score", scoreCell(null), "number"]]),
     [h("span.unseen", "Actions"), changes, "end"],
   ];
   const notes = [
