@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core.catalog_table import CatalogTable, read_catalog
 from core.corpus import Corpus
+from core.documents.text_files import read_text_files
 from core.embedding import Embedding
 from core.evaluation.tasks import Score
 from core.params import Params
@@ -63,7 +64,8 @@ class Run:
         if self.base:
             return inherit(request.params, self.base)
         is_plain_log = self.reader.events and not (self.reader.phrases or request.shards > 1 or request.start_from)
-        return request.params.with_algorithm("two-tower" if is_plain_log or not request.datasets else "skipgram")
+        is_of_texts = self.reader.pairs or not request.datasets
+        return request.params.with_algorithm("two-tower" if is_plain_log or is_of_texts else "skipgram")
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -90,7 +92,8 @@ class Run:
         if (given := self.request.catalog) is None:
             return None
         started = working_seconds()
-        catalog = read_catalog(self.job.inputs.source(given.dataset), given, self.job.settings, self.job.report)
+        inputs = self.job.inputs.source(given.dataset), given, self.job.settings, self.job.report
+        catalog = read_text_files(*inputs) or read_catalog(*inputs)
         self.reading_seconds += working_seconds() - started
         return catalog
 

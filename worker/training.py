@@ -8,6 +8,7 @@ from core.synonyms.gathering import gather_beside
 from core.training.train import Trained
 from worker.log_training import recommender, word_vectors_on_log
 from worker.run import Run
+from worker.text_training import text_model
 
 
 def trainer_of(run: Run) -> Callable[[Run], Trained]:
@@ -16,6 +17,8 @@ def trainer_of(run: Run) -> Callable[[Run], Trained]:
     if algorithm != "two-tower":
         if not request.datasets or (request.catalog and request.catalog.features):
             raise _unsuited(f"Only two-tower learns from a catalog, and these params mean {algorithm}.")
+        if run.reader.pairs:
+            raise _unsuited(f"Only two-tower learns from reader.pairs, and these params mean {algorithm}.")
         if request.shards > 1:
             return _word_vectors_on_cluster
         return word_vectors_on_log if run.reader.events else _word_vectors
@@ -25,6 +28,8 @@ def trainer_of(run: Run) -> Callable[[Run], Trained]:
         if request.start_from:
             raise _unsuited("A recommender cannot start from word vectors. Leave `start_from` out.")
         return recommender
+    if run.reader.pairs or not request.datasets:
+        return text_model
     raise _unsuited("Two-tower learns from reader.events, from reader.pairs, or from a catalog with no datasets.")
 
 
@@ -33,7 +38,7 @@ def _unsuited(message: str) -> Invalid:
 
 
 def _word_vectors(run: Run) -> Trained:
-    job, add_evidence = run.job, gather_beside(run.corpus)
+    job, add_evidence = run.job, gather_beside(run.corpus, run.base)
     trained = run.word_vectors(run.corpus, job.scratch, job.report, run.checkpoints)
     return replace(trained, embedding=add_evidence(trained.embedding))
 

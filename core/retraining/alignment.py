@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from core.arrays import Floats, Longs
+from core.documents.anchors import shared_directions
 from core.embedding import Embedding
 from core.retraining.matching import SharedKeys, in_blocks
 from core.search.scan import Mask, nearest, unit
@@ -48,6 +49,8 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     new_rows = shared.to_new[old_rows]
     # It takes `dim` keys to fix a rotation, but a vocabulary that small does not fill its space either.
     needed = max(_FEWEST_ANCHORS, min(embedding.dim, len(embedding) // 2, len(onto) // 2))
+    words = embedding.texts and onto.texts and shared_directions(embedding.texts, onto.texts)
+    needed = 1 if words else needed
     if len(old_rows) < needed:
         reason = f"This version shares {len(old_rows)} keys with the other, and alignment needs {needed}."
         return embedding, Alignment(aligned=False, reason=reason)
@@ -55,9 +58,12 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
     old, new = unit(onto.vectors[old_rows]), unit(embedding.vectors[new_rows])
     held_out = _held_out(len(old), embedding.dim)
     fitted = ~held_out
-    rotation = procrustes(new[fitted], old[fitted])
-    if _WORTH_REFINING[0] < np.vecdot(old[fitted], new[fitted] @ rotation).mean() < _WORTH_REFINING[1]:
-        rotation = _refine_top_hits(rotation, new[fitted], old[fitted], embedding.vectors, new_rows[fitted])
+    if words:
+        rotation = procrustes(np.concatenate([new[fitted], words[0]]), np.concatenate([old[fitted], words[1]]))
+    else:
+        rotation = procrustes(new[fitted], old[fitted])
+        if _WORTH_REFINING[0] < np.vecdot(old[fitted], new[fitted] @ rotation).mean() < _WORTH_REFINING[1]:
+            rotation = _refine_top_hits(rotation, new[fitted], old[fitted], embedding.vectors, new_rows[fitted])
     aligned = rotated(embedding, rotation)
 
     measured = held_out if held_out.any() else fitted

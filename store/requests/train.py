@@ -51,7 +51,7 @@ class TrainRequest(VersionRequest):
         if not (self.datasets or self.catalog):
             raise ValueError("give datasets to learn from, or a catalog")
         if self.continue_from and not self.datasets:
-            raise ValueError("continue_from needs datasets: the new data to learn from")
+            raise ValueError("continue_from needs datasets. Documents are trained anew from their whole catalog")
         if self.start_from and (self.continue_from or self.shards > 1):
             raise ValueError("start_from cannot be combined with continue_from or shards")
         return self
