@@ -1,4 +1,4 @@
-"""The default gate on honest retrains and on ruined files, of text and of events, through a server.
+"""The default gate on honest retrains and on ruined files, of text, events, documents and pairs, through a server.
 
 python -m benchmarks.gate DATA [--cases validation] [--only retail] [--epochs 0]
 
@@ -13,9 +13,9 @@ import lzma
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -36,9 +36,8 @@ class Case:
     wrong_column: Lines
     foreign: Lines
     """Text in another language, or the log of another shop."""
-    events: bool = False
-    timed: bool = False
-    """Whether the lines are orders, each of one time."""
+    kind: Literal["text", "sessions", "orders", "documents", "pairs"] = "text"
+    """An order has a time, and a session none. A line of documents or pairs begins with its key."""
 
     def part(self, start: float, stop: float) -> Lines:
         return self.lines[round(start * len(self.lines)) : round(stop * len(self.lines))]
@@ -54,11 +53,12 @@ class Case:
 
     def ruined(self) -> dict[str, Lines]:
         lines = self.part(0, 0.9)
-        tokens = iter(np.random.default_rng(0).permutation([token for line in lines for token in line]).tolist())
+        keys = int(self.kind in ("documents", "pairs"))
+        tokens = iter(np.random.default_rng(0).permutation([word for line in lines for word in line[keys:]]).tolist())
         return {
             "cut to a tenth": self.part(0, 0.09),
             "cut to two thirds": self.part(0, 0.6),
-            "shuffled": [list(islice(tokens, len(line))) for line in lines],
+            "shuffled": [[*line[:keys], *islice(tokens, len(line) - keys)] for line in lines],
             "wrong column": self.wrong_column,
             "foreign": self.foreign,
         }
@@ -94,6 +94,20 @@ class Data:
         titles = [text[:12] for text in texts]  # each begins with its title
         return Case(texts, titles, self._text("corpora/zhwiki-raw.txt.xz", sum(map(len, texts))))
 
+    def documents(self, name: str, other: str) -> Case:
+        """Both collections number their documents from 1, so the keys look right."""
+        ours, theirs = self.abstracts(name), self.abstracts(other)
+        parts = ours.lines, ours.wrong_column, (2 * theirs.lines)[: len(ours.lines)]
+        texts, titles, foreign = ([[str(key), *line] for key, line in enumerate(lines, 1)] for lines in parts)
+        return Case(texts, titles, foreign, "documents")
+
+    def pairs(self, name: str) -> Case:
+        rows = [line.rstrip("\n").split("\t") for line in self._lines(f"eval/{name}.tsv")][1:]
+        lines = [[label, *self._tokenize(text)] for label, text in np.random.default_rng(0).permutation(rows).tolist()]
+        ids = [[line[0], f"ticket{number}"] for number, line in enumerate(lines)]
+        others = cycle(self.abstracts("cisi").wrong_column)
+        return Case(lines, ids, [[line[0], *next(others)] for line in lines], "pairs")
+
     def sessions(self, name: str, other: str, count: int | None = None) -> Case:
         """Both shops number their items from 1, and so does the wrong column its sessions: the keys look right."""
         lines, foreign = (
@@ -101,7 +115,7 @@ class Data:
             for shop in (name, other)
         )
         swapped = _grouped((item, str(session)) for session, line in enumerate(lines) for item in line)
-        return Case(lines, swapped, foreign[: 2 * len(lines)], events=True)
+        return Case(lines, swapped, foreign[: 2 * len(lines)], "sessions")
 
     def retail(self, since: str, until: str) -> Case:
         table = csv.DictReader(self._lines("corpora/retail-events.csv.xz"))
@@ -110,7 +124,7 @@ class Data:
             _grouped((row["InvoiceNo"], row[item]) for row in rows) for item in ("StockCode", "UnitPrice")
         )
         foreign = [line.split() for line in self._lines("items/beauty-train.txt.xz")]
-        return Case(orders, prices, foreign[: 2 * len(orders)], events=True, timed=True)
+        return Case(orders, prices, foreign[: 2 * len(orders)], "orders")
 
     def cases(self, purpose: str) -> dict[str, Callable[[], Case]]:
         cases: dict[str, dict[str, Callable[[], Case]]] = {
@@ -120,6 +134,7 @@ class Data:
                 "English, 1M tokens": lambda: self.wiki("English", 1_000_000),
                 "retail, nine days": lambda: self.retail("2010-12", "2010-12-10"),
                 "retail, two months": lambda: self.retail("2011-02", "2011-04"),
+                "CISI as documents": lambda: self.documents("cisi", "cranfield"),
                 "Beauty, 6k users": lambda: self.sessions("beauty", "diginetica", 6000),
             },
             "test": {
@@ -127,6 +142,8 @@ class Data:
                 "Cranfield": lambda: self.abstracts("cranfield"),
                 "Chinese, 600k tokens": lambda: self.wiki("Chinese", 600_000),
                 "Diginetica, 10k sessions": lambda: self.sessions("diginetica", "beauty", 10_000),
+                "Cranfield as documents": lambda: self.documents("cranfield", "cisi"),
+                "banking77 as pairs": lambda: self.pairs("banking77_test"),
                 "retail, autumn": lambda: self.retail("2011-09-15", "2011-11"),
             },
             "large": {
@@ -146,12 +163,18 @@ def _grouped(events: Iterator[tuple[str, str]]) -> Lines:
 
 def as_job(service: Service, case: Case, lines: Lines) -> dict[str, Any]:
     """Upload the lines, and give the fields of a train job that reads them."""
-    if not case.events:
+    if case.kind == "text":
         text = "".join(" ".join(line) + "\n" for line in lines)
         return {"datasets": [service.upload("data.txt", text)], "reader": {"tokenizer": "whitespace"}}
-    rows = [(group, item, group) for group, line in enumerate(lines) for item in line]
-    csv.writer(table := io.StringIO()).writerows([("group", "item", "time"), *rows])
-    events = {"item": "item", "group": "group"} | ({"time": "time"} if case.timed else {})
+    writer = csv.writer(table := io.StringIO())
+    if case.kind in ("documents", "pairs"):
+        writer.writerows([("key", "text"), *((key, " ".join(words)) for key, *words in lines)])
+        name = service.upload("data.csv", table.getvalue())
+        if case.kind == "documents":
+            return {"catalog": {"dataset": name, "key": "key", "features": ["text"], "columns": ["key"]}}
+        return {"datasets": [name], "reader": {"pairs": {"text": "text", "key": "key"}}}
+    writer.writerows([("group", "item", "time"), *((at, item, at) for at, line in enumerate(lines) for item in line)])
+    events = {"item": "item", "group": "group"} | ({"time": "time"} if case.kind == "orders" else {})
     return {"datasets": [service.upload("data.csv", table.getvalue())], "reader": {"events": events}}
 
 
@@ -171,6 +194,7 @@ def main() -> None:
     parser.add_argument("--cases", choices=["validation", "test", "large"], default="test")
     parser.add_argument("--only", nargs="+", help="the cases whose names hold one of these")
     parser.add_argument("--epochs", type=int, default=8, help="for word vectors; 0 for the default")
+    parser.add_argument("--params", type=json.loads, default={}, help="as JSON, for every job")
     arguments = parser.parse_args()
     outcomes: Counter[tuple[bool, bool]] = Counter()
     print(f"| data | file | {' | '.join(_SHOWN)} | gate |\n|{'---|' * (len(_SHOWN) + 3)}")
@@ -179,7 +203,8 @@ def main() -> None:
             if arguments.only and not any(part in title for part in arguments.only):
                 continue
             case = make_case()
-            params = {"epochs": arguments.epochs} if arguments.epochs and not case.events else {}
+            epochs = {"epochs": arguments.epochs} if arguments.epochs and case.kind == "text" else {}
+            params = epochs | arguments.params
             for name, checks in judged(service, case, f"case{number}", params):
                 passed = bool(checks) and all(check["passed"] for check in checks.values())
                 outcomes[name in case.honest(), passed] += 1

@@ -13,7 +13,7 @@ from core.catalog import Catalog
 from core.errors import Invalid
 from core.limits import Limits
 from core.progress import Progress, Report, ignore
-from core.search.attribute_files import AttributeFiles, AttributeLayout
+from core.search.attribute_files import AttributeFiles, AttributeLayout, Entries
 from core.search.attributes import LONGEST_TEXT, Value
 from core.source import Source
 from core.tables.archives import files_of
@@ -61,11 +61,18 @@ class CatalogTable:
         return Catalog.of(features, list(self.attributes), records, uploaded_at)
 
 
+class _CatalogFiles(AttributeFiles):
+    def entries(self) -> Iterator[Entries]:
+        """Every row that has a key, some at a time. `pages` would merge the rows of one key."""
+        for part in map(self._open, self._files):
+            yield from self._stored_entries(part) if part.table.typed else self._text_entries(part)
+
+
 def read_catalog(source: Source, layout: CatalogLayout, limits: Limits, report: Report = ignore) -> CatalogTable:
     with files_of(source, limits, layout.files) as files:
         named, features = _spelt(files[0], layout, limits)
         columns = named and list(dict.fromkeys([*named, *features]))
-        tables = AttributeFiles(files, limits, layout.model_copy(update={"columns": columns}), lenient=True)
+        tables = _CatalogFiles(files, limits, layout.model_copy(update={"columns": columns}), lenient=True)
         if not tables.rows:
             raise Invalid("empty_dataset", f"The catalog {source.name} has no row with a key.", dataset=source.name)
         keys, values, varying = _by_key(_reporting(tables, report), list(tables.kinds))
@@ -109,15 +116,15 @@ def _spelt(file: Source, layout: CatalogLayout, limits: Limits) -> tuple[list[st
     return list(names.values()), list(dict.fromkeys(names.get(own, own) for own in map(table.column, features)))
 
 
-def _reporting(tables: AttributeFiles, report: Report) -> Iterator[dict[str, dict[str, Any]]]:
+def _reporting(tables: _CatalogFiles, report: Report) -> Iterator[Entries]:
     done = 0
-    for page in tables.pages():
+    for keys, records in tables.entries():
         report(Progress(stage="reading", percent=100 * done / tables.rows))
-        done += len(page)
-        yield page
+        done += len(keys)
+        yield keys, records
 
 
-def _by_key(pages: Iterable[dict[str, dict[str, Any]]], names: Sequence[str]) -> tuple[list[str], Columns, list[str]]:
+def _by_key(pages: Iterable[Entries], names: Sequence[str]) -> tuple[list[str], Columns, list[str]]:
     """The distinct keys, their values, and the columns that mostly vary within a key.
 
     A key with several rows takes its most frequent value in each column, and of those the last.
@@ -125,11 +132,16 @@ def _by_key(pages: Iterable[dict[str, dict[str, Any]]], names: Sequence[str]) ->
     rows: dict[str, int] = {}
     columns: Columns = {name: [] for name in names}
     votes: dict[str, defaultdict[int, Counter[str]]] = {name: defaultdict(Counter) for name in names}
-    for page in pages:
-        repeated = [(rows[key], page.pop(key)) for key in list(page) if key in rows]
-        rows.update((key, row) for row, key in enumerate(page, len(rows)))
+    for keys, records in pages:
+        new, repeated = [], []
+        for key, record in zip(keys, records, strict=True):
+            if key in rows:
+                repeated.append((rows[key], record))
+            else:
+                rows[key] = len(rows)
+                new.append(record)
         for name, cells in columns.items():
-            cells.extend(record.get(name) for record in page.values())
+            cells.extend(record.get(name) for record in new)
             for row, record in repeated:
                 if (cell := record.get(name)) is not None:
                     if not (seen := votes[name][row]) and cells[row] is not None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from core.embedding import Embedding
 from core.evaluation.held_out import own_score
 from core.evaluation.recommendation import Recommendation
+from core.evaluation.retrieval import Retrieval
 from core.evaluation.tasks import EvaluationTask, Score
 from core.version import DatasetUse, Provenance
 from worker.context import Job
@@ -13,14 +14,16 @@ from worker.scoring import score_all
 
 def tasks_on_training_data(
     job: Job, tasks: Sequence[EvaluationTask], datasets: Sequence[DatasetUse]
-) -> list[Recommendation]:
-    """Those that name a log which is learnt from to its end."""
+) -> list[EvaluationTask]:
+    """Those that name a log of events or pairs which is learnt from to its end."""
     learnt = {use.sha256 for use in datasets if use.until is None}
-    return [
-        task
-        for task in tasks
-        if isinstance(task, Recommendation) and not task.reader and job.inputs.source(task.dataset).sha256 in learnt
-    ]
+    return [task for task in tasks if _can_be_held_out(task) and job.inputs.source(task.dataset).sha256 in learnt]
+
+
+def _can_be_held_out(task: EvaluationTask) -> bool:
+    if isinstance(task, Recommendation):
+        return task.reader is None
+    return task == Retrieval(kind="retrieval", dataset=task.dataset)
 
 
 def scores_with_own(

@@ -72,7 +72,7 @@ def _score(run: Run, rehearsal: Embedding, split: Split) -> None:
     run.job.report(Progress(stage="evaluating"))
     default = Recommendation(kind="recommendation", dataset=run.request.datasets[0])
     asked = tasks_on_training_data(run.job, run.request.evaluate, run.datasets)
-    tasks = [default, *(task for task in asked if task != default)]
+    tasks = [default, *(task for task in asked if isinstance(task, Recommendation) and task != default)]
     content = " ".join(use.sha256 for use in run.datasets)
     run.scores += held_out_scores(rehearsal, split._replace(held=split.held & _unseen(run)), tasks, content)
 

@@ -17,6 +17,7 @@ _HOLD_OUT_EVERY = 10
 _WORTH_REFINING = 0.5, 0.97  # the anchors' mean cosine: below, the versions are far apart; above, no key is at risk
 _REFINED, _RIVALS = 10_000, 100_000  # of the most frequent keys
 _REFINING_ROUNDS, _REFINING_STEP = 8, 0.025
+_WIDEST_REFINED = 512  # each round decomposes a (dim, dim) matrix
 _REFINING_COST = 0.01  # the most that it may take from the mean cosine
 
 
@@ -62,7 +63,8 @@ def align(embedding: Embedding, onto: Embedding) -> tuple[Embedding, Alignment]:
         rotation = procrustes(np.concatenate([new[fitted], words[0]]), np.concatenate([old[fitted], words[1]]))
     else:
         rotation = procrustes(new[fitted], old[fitted])
-        if _WORTH_REFINING[0] < np.vecdot(old[fitted], new[fitted] @ rotation).mean() < _WORTH_REFINING[1]:
+        cosine = np.vecdot(old[fitted], new[fitted] @ rotation).mean()
+        if _WORTH_REFINING[0] < cosine < _WORTH_REFINING[1] and embedding.dim <= _WIDEST_REFINED:
             rotation = _refine_top_hits(rotation, new[fitted], old[fitted], embedding.vectors, new_rows[fitted])
     aligned = rotated(embedding, rotation)
 

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, model_validator
 
 from core import sweeps
 from core.evaluation.recommendation import Recommendation
+from core.evaluation.retrieval import Retrieval
 from core.evaluation.tasks import EvaluationTask
 from core.limits import Limits
 from core.params import Params
@@ -42,7 +43,7 @@ class SweepRequest(JobRequest):
     """Values for any of `params`, and for `fraction` (of the corpus). Every combination within a grid is tried."""
     search: sweeps.Search | None = None
     objective: EvaluationTask | None = None
-    """The task that ranks the trials. By default, the first of `train.evaluate` or, for events, the held-out score."""
+    """The task that ranks the trials. By default, the first of `train.evaluate` or, for events or pairs, the held-out score."""
     metric: str = "score_on_all"
     """The objective's figure to maximise. The default cannot be raised by knowing fewer keys."""
 
@@ -50,8 +51,11 @@ class SweepRequest(JobRequest):
     def tasks(self) -> list[EvaluationTask]:
         """The objective first."""
         others = [task for task in self.train.evaluate if task != self.objective]
-        if not (self.objective or others) and self.train.datasets and self.train.reader and self.train.reader.events:
-            return [Recommendation(kind="recommendation", dataset=self.train.datasets[0])]
+        if not (self.objective or others) and self.train.datasets and (reader := self.train.reader):
+            if reader.events:
+                return [Recommendation(kind="recommendation", dataset=self.train.datasets[0])]
+            if reader.pairs:
+                return [Retrieval(kind="retrieval", dataset=self.train.datasets[0])]
         return [self.objective, *others] if self.objective else others
 
     @property
