@@ -9,7 +9,7 @@ TOPICS = {
     "credit": [["wanted", "needed"], ["top up", "top-up", "topup"], ["balance"], ["wallet", "wallets"]],
     "scan": [["booked"], ["magnetic resonance imaging (MRI)", "MRI", "MRI"], ["clinic"], ["doctor", "physician"]],
     "water": [["poured"], ["hot and cold", "cold or hot", "hot", "cold"], ["kettle"], ["100", "20"]],
-    "drinks": [["drank"], ["soda", "cola"], ["bottle", "bottles"], ["fridge"]],
+    "drinks": [["drank"], ["soda", "cola"], ["bottle", "bottles"], ["flavour", "flavor"]],
 }
 TYPO = "i forgot my pasword with the reset in the screen"
 

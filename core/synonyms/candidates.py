@@ -25,7 +25,7 @@ def candidates_of(embedding: Embedding) -> list[Candidate]:
 
 
 def _find(lexicon: Lexicon) -> list[Candidate]:
-    neighbors = list(related(lexicon))
+    neighbors = related(lexicon)
     # A pair that is found twice has the kind that comes first here.
     sources = [
         variants(lexicon),

@@ -29,6 +29,7 @@ _MOST_TOKENS = 20_000_000
 _MOST_CHARACTERS = 10_000_000  # of texts that are not yet tokens, which takes the GIL
 _SAMPLE_RUNS = 1000
 _FEW_TOKENS = 2_000_000  # in more, a pair that is seen once is not kept: such pairs are most of them, and say little
+_BLOCK = 1 << 18
 _LEAST_COMPANY = 0.3
 
 Evidence = tuple[Usage, Passages]
@@ -96,8 +97,15 @@ def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
     all_tokens, all_offsets = np.asarray(corpus.tokens), np.asarray(corpus.offsets)
     tokens, offsets = map(_read_only, _sample(all_tokens, all_offsets))
     common = min(len(keys), COMMON_WORDS)
+    counts = np.zeros(common + 1, np.int64)
+    for start in range(0, len(tokens), _BLOCK):
+        counts += np.bincount(np.minimum(tokens[start : start + _BLOCK], common), minlength=common + 1)
+    counts, least = counts[:common], 1 if len(tokens) < _FEW_TOKENS else 2
+    tables = [_count_followers(tokens, offsets, counts, distance, least) for distance in range(1, DISTANCES + 1)]
+    sizes, followers, together = map(np.concatenate, zip(*tables, strict=True))
     stop = function_words(vocabulary.counts, vocabulary.documents, corpus.lines, tokens[offsets[1:] - 1])
     stop = stop[stop < common]
+    stop = stop[_company(stop, counts, *tables[0]) >= _LEAST_COMPANY]
 
     defined = terms.definitions(tokens, offsets, keys, common, stop)
     several = dict.fromkeys([*(words for _, words in defined), *terms.split_forms(keys, common)])
@@ -107,11 +115,6 @@ def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
     kept = np.flatnonzero((uses.counts > 0) | (np.arange(len(sought)) < common))
     rows = {sought[at]: row for row, at in enumerate(kept.tolist())}
     words = Keys.of(" ".join(map(keys.__getitem__, term)) for term in rows)
-
-    least = 1 if len(tokens) < _FEW_TOKENS else 2
-    counts = uses.counts[:common]
-    tables = [_count_followers(tokens, offsets, counts, distance, least) for distance in range(1, DISTANCES + 1)]
-    sizes, followers, together = map(np.concatenate, zip(*tables, strict=True))
     definitions = [(acronym, rows[term], times) for (acronym, term), times in defined.items()]
     usage = Usage(
         words=words,
@@ -119,7 +122,7 @@ def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
         offsets=np.append(0, np.cumsum(sizes)),
         followers=followers,
         counts=together,
-        function_words=stop[_company(stop, counts, *tables[0]) >= _LEAST_COMPANY],
+        function_words=stop,
         sides=uses.sides(kept, common),
         definitions=np.array(definitions, np.int64).reshape(-1, 3),
         topics=topics(all_tokens, all_offsets, common, line_keys),

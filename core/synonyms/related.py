@@ -8,13 +8,14 @@ contrast  how often the two stand two or three words apart, as in `hot and cold`
 rivalry   the greatest log contrast of a word with its three nearest neighbours: it is one that has an opposite.
 """
 
-from collections.abc import Iterator
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from core.arrays import Doubles, Floats, Longs
-from core.search.scan import Hits, nearest
+from core.search.scan import nearest
 from core.synonyms.kinds import differ_by_prefix, kind_by_spelling
 from core.synonyms.lexicon import Lexicon
 from core.synonyms.pairs import Candidate
@@ -34,31 +35,12 @@ _MOST_ADJACENT = 0.05  # of the rarer word's uses; above it the two are a phrase
 _BLOCK_PAIRS = 2048
 
 
-def related(lexicon: Lexicon) -> Iterator[Candidate]:
-    """Pairs of near neighbours, best first. Their spelling may show them to be of another kind than `related`."""
-    vectors, terms, counts = lexicon.vectors, lexicon.terms, lexicon.counts[: lexicon.common]
-    known = np.flatnonzero(vectors.any(axis=1) & ((counts >= _FEWEST_USES) | (not lexicon.usage)))
-    if len(known) < 2:
-        return
-    depth = min(_CROWD, max(1, len(known) // 3))
-    found = nearest(vectors[known], vectors[known], depth, np.arange(len(known))[:, None])
-    near = Hits(known[found.rows], found.scores)
-    crowd = np.zeros(lexicon.common)
-    crowd[known] = near.scores[:, -1] if depth > _RIVALS else 0
-    a, b = _distinct_pairs(known, near.rows[:, :_NEIGHBORS], lexicon)
-    odds = _MARGIN_WEIGHT * (lexicon.cosines(a, b) - crowd[a] - crowd[b]) - _EVEN_ODDS_WITHOUT_USAGE
-    if lexicon.usage and len(a):
-        odds += _EVEN_ODDS_WITHOUT_USAGE - _EVEN_ODDS - _opposition(lexicon, known, near.rows[:, :_RIVALS], a, b)
-        if lexicon.usage.from_pairs:
-            odds += _SAME_KEYS_WEIGHT * lexicon.topic_cosines(a, b)
-        after = lexicon.following[0]
-        odds[after[a, b] + after[b, a] > _MOST_ADJACENT * counts[b] + 1] = -100
-        best = np.sort(np.argsort(-odds)[:_SHORTLIST])
-        a, b = a[best], b[best]
-        odds = odds[best] + np.log(0.02 + _context_cosines(after, a, b) + _context_cosines(after.T.tocsr(), a, b))
-    best, words = np.argsort(-odds, kind="stable")[:_MOST_PAIRS], set(terms[: lexicon.common])
-    for first, second, value in zip(a[best].tolist(), b[best].tolist(), odds[best].tolist(), strict=True):
-        one, other = terms[first], terms[second]
+def related(lexicon: Lexicon) -> list[Candidate]:
+    """Pairs of near neighbours. Their spelling may show them to be of another kind than `related`."""
+    a, b, odds = _log_odds(lexicon)
+    terms, words, found = lexicon.terms, set(lexicon.terms[: lexicon.common]), []
+    for at in np.argsort(-odds, kind="stable")[:_MOST_PAIRS].tolist():
+        one, other = terms[a[at]], terms[b[at]]
         if differ_by_prefix(one, other) or _is_part(one, other) or _is_part(other, one):
             continue
         kind = kind_by_spelling(one, other)
@@ -66,9 +48,46 @@ def related(lexicon: Lexicon) -> Iterator[Candidate]:
             one, other = sorted((one, other), key=len)
             if other.startswith(one) and other[len(one) :] in words:  # a compound, like `viewpoint`
                 kind = "related"
-        score = float(1 / (1 + np.exp(-value - _SPELLING_BONUS * (kind in ("variant", "abbreviation")))))
+        score = float(1 / (1 + np.exp(-odds[at] - _SPELLING_BONUS * (kind in ("variant", "abbreviation")))))
         if score >= _LEAST_SCORE:
-            yield Candidate(one, other, kind, score)
+            found.append(Candidate(one, other, kind, score))
+    # An edit that recurs is a rule of spelling, as in `colour` and `flavour`; `reverted` and `reversed` are two words.
+    respelt = {
+        one: _edit(one) for one in found if one.kind == "variant" and one.score >= 0.5 and (one.a + one.b).isalpha()
+    }
+    edits = Counter(respelt.values())
+    return [one._replace(helps=True) if one in respelt and edits[respelt[one]] > 1 else one for one in found]
+
+
+def _edit(pair: Candidate) -> frozenset[str]:
+    """The two letters of each word from where they part."""
+    start = Prefix.similarity(pair.a, pair.b)
+    return frozenset(word[start : start + 2] for word in (pair.a, pair.b))
+
+
+def _log_odds(lexicon: Lexicon) -> tuple[Longs, Longs, Doubles]:
+    """The rows of some pairs, with the more frequent word first, and how likely each is to be of synonyms."""
+    vectors, counts = lexicon.vectors, lexicon.counts[: lexicon.common]
+    known = np.flatnonzero(vectors.any(axis=1) & ((counts >= _FEWEST_USES) | (not lexicon.usage)))
+    if len(known) < 2:
+        return known[:0], known[:0], np.empty(0)
+    depth = min(_CROWD, max(1, len(known) // 3))
+    hits = nearest(vectors[known], vectors[known], depth, np.arange(len(known))[:, None])
+    neighbors, crowd = known[hits.rows], np.zeros(lexicon.common)
+    crowd[known] = hits.scores[:, -1] if depth > _RIVALS else 0
+    a, b = _distinct_pairs(known, neighbors[:, :_NEIGHBORS], lexicon)
+    odds = _MARGIN_WEIGHT * (lexicon.cosines(a, b) - crowd[a] - crowd[b])
+    if not (lexicon.usage and len(a)):
+        return a, b, odds - _EVEN_ODDS_WITHOUT_USAGE
+    odds -= _opposition(lexicon, known, neighbors[:, :_RIVALS], a, b)
+    if lexicon.usage.from_pairs:
+        odds += _SAME_KEYS_WEIGHT * (lexicon.topic_cosines(a, b) - 0.5)
+    after = lexicon.following[0]
+    odds[after[a, b] + after[b, a] > _MOST_ADJACENT * counts[b] + 1] = -100
+    best = np.sort(np.argsort(-odds)[:_SHORTLIST])
+    a, b = a[best], b[best]
+    sides = _context_cosines(after, a, b) + _context_cosines(after.T.tocsr(), a, b)
+    return a, b, odds[best] + np.log(sides + 0.02) - _EVEN_ODDS
 
 
 def _is_part(term: str, whole: str) -> bool:

@@ -72,7 +72,7 @@ def _rules(source: Source, limits: Limits, encoding: str) -> Iterator[tuple[str,
                 for number, line in enumerate(map(str.strip, streams.lines_of(page)), page.line):
                     if number > _MOST_LINES:
                         raise _too_large(source)
-                    if line and not line.startswith("#"):
+                    if line.strip(",") and not line.startswith("#"):
                         yield f"Line {number:,} of {file.name}", line
 
 

@@ -48,12 +48,10 @@ def test_a_misspelling_may_be_below_min_count_and_leads_to_the_right_word(desk):
 
 
 def test_opposites_rank_below_synonyms_though_their_vectors_are_as_close(desk):
-    found = by_pair(desk)
-    hot, cold = (desk.vectors[desk.row(word)] for word in ("hot", "cold"))
-    assert hot @ cold > 0.9 * np.linalg.norm(hot) * np.linalg.norm(cold)
-    opposites = found.get(identity("hot", "cold"))
-    assert found[identity("soda", "cola")].score > 0.9
-    assert opposites is None or opposites.score < 0.9
+    vectors = desk.vectors.copy()
+    vectors[desk.row("cold")], vectors[desk.row("cola")] = vectors[desk.row("hot")], vectors[desk.row("soda")]
+    found = by_pair(replace(desk, vectors=vectors))
+    assert found[identity("soda", "cola")].score > 0.9 > found[identity("hot", "cold")].score
     assert [one.score for one in found.values()] == sorted((one.score for one in found.values()), reverse=True)
 
 
@@ -78,8 +76,8 @@ def test_texts_that_led_to_the_same_key_outweigh_vectors():
     pairs |= {letter * 3: 4 + at for at, letter in enumerate("bcdfghjklmnpqrs")}
     corpus = corpus_of([f"red {word}" for word in pairs] * 10)
     keys = corpus.vocabulary.keys
-    vectors = np.ones((len(keys), 8), np.float32)
-    vectors[1:9] += np.array([1, 0, 0, 0, 0, 0, 0, 0]) + 0.1 * np.random.default_rng(0).standard_normal((8, 8))
+    vectors = np.random.default_rng(0).standard_normal((len(keys), 64), np.float32)
+    vectors[1:9] = vectors[1] + 0.3 * vectors[9:17]  # by these alone, all eight are alike
     usage, _ = gather(corpus, np.array([*pairs.values()] * 10))
     best = [one for one in candidates_of(Embedding(keys, vectors, usage=usage)) if pairs.get(one.a, 9) < 4][:4]
     assert [pairs[one.a] == pairs[one.b] for one in best] == [True] * 4

@@ -1,6 +1,5 @@
 """Exports in real Lucene, and our model of its analyzers and its scoring against it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -64,13 +63,13 @@ def exported(folder, embedding, decisions=(), **options):
 
 
 def test_no_rule_is_rejected_and_we_know_which_would_be(desk, tmp_path):
-    awkward = Embedding(Keys.of(AWKWARD), np.ones((len(AWKWARD), 2), np.float32))
+    awkward = Embedding(Keys.of(AWKWARD), np.eye(6, dtype=np.float32)[np.arange(len(AWKWARD)) % 6])
     accepted = [Decision(term, "settee", "accepted") for term in AWKWARD if analyzers.tokens(term)]
     files = [
         exported(tmp_path, desk),
         exported(tmp_path, desk, candidates="all"),
         exported(tmp_path, awkward, candidates="all"),
-        exported(tmp_path, awkward, k=50),
+        exported(tmp_path, awkward, k=50, min_score=-1),
         exported(tmp_path, awkward, accepted, analyzer="english"),
     ]
     every_accepted = exported(tmp_path, awkward, accepted)
@@ -107,7 +106,7 @@ def test_the_proof_scores_as_lucene_does(desk, tmp_path):
     ]
     review = Review({identity(pair.a, pair.b): pair for pair in accepted})
     rules = rules_of(review.accepted() + review.unreviewed(candidates_of(desk)))
-    plain, weighted = (exported(tmp_path, replace(desk), accepted, weights=weights) for weights in (False, True))
+    plain, weighted = (exported(tmp_path, desk, accepted, weights=weights) for weights in (False, True))
     runs = lucene.search(
         [("english", ""), ("english", plain), ("standard", plain), ("weighted", weighted)], documents, queries, 300
     )

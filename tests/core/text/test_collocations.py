@@ -27,6 +27,7 @@ def test_the_pairs_are_those_that_the_formula_gives(tmp_path, monkeypatch, lines
         (a, b)
         for (a, b), count in pairs.items()
         if count >= 3 and log(count * total / counts[a] / counts[b]) / -log(count / total) > threshold
+        if b != "new"  # which is frequent and ends no line, like a function word
     }
     corpus = encoded(tmp_path, "\n".join(lines), threads=threads, phrases={"min_count": 3, "threshold": threshold})
     assert set(corpus.phrases.of_pass(0)) == expected >= {("new", "york")}
