@@ -20,16 +20,18 @@ ENGLISH_STOP_WORDS = frozenset(
 # Unicode's word boundaries (UAX 29). Each ideograph is a token.
 _TOKEN = regex.compile(
     r"""
-    [[\p{Han}\p{Hiragana}]&&\p{L}] | \p{Emoji_Presentation} | \p{Emoji}\ufe0f
+    [[\p{Han}\p{Hiragana}]&&\p{L}]
+    | \p{Regional_Indicator}{2} | [\p{Emoji_Presentation}--\p{Regional_Indicator}] | \p{Emoji}\ufe0f
     | (?<!_) _*+ ALNUM (?: ALNUM | [_\p{M}] | (?<=\p{L}) [.:'’] (?=\p{L}) | (?<=\d) [.,;'’] (?=\d) )*+
-    """.replace("ALNUM", r"[[\p{L}\p{Nd}\p{Nl}]--[\p{Han}\p{Hiragana}]]"),
+    """.replace("ALNUM", r"[[\p{L}\p{Nd}\p{Nl}]--[\p{Han}\p{Hiragana}〆\uff9e\uff9f]]"),
     regex.VERBOSE | regex.VERSION1,
 )
+_RECENT_SCRIPT = regex.compile(r"[\p{L}&&[\U00010000-\U0001ffff]]", regex.VERSION1)  # Lucene 8 knows Unicode 9
 
 
 def tokens(text: str) -> list[str]:
     """As the standard analyzer gives them."""
-    return _TOKEN.findall(text.lower(), concurrent=False)
+    return _TOKEN.findall(_lowered(text), concurrent=False)
 
 
 def without_possessives(words: list[str]) -> list[str]:
@@ -47,6 +49,11 @@ def loads(term: str, analyzer: Analyzer) -> bool:
 
 def survives(term: str) -> bool:
     """Whether both analyzers keep all of a term. They cut `c++` to `c`, which is another word."""
-    words = tokens(term)
-    whole = bool(words) and term.lower().startswith(words[0]) and term.lower().endswith(words[-1])
-    return whole and term.isprintable() and ENGLISH_STOP_WORDS.isdisjoint(without_possessives(words))
+    words, term = tokens(term), _lowered(term)
+    whole = bool(words) and term.startswith(words[0]) and term.endswith(words[-1])
+    known = term.isprintable() and not _RECENT_SCRIPT.search(term)
+    return whole and known and ENGLISH_STOP_WORDS.isdisjoint(without_possessives(words))
+
+
+def _lowered(text: str) -> str:
+    return text.replace("İ", "i").lower()  # Java lowers a character at a time, and adds no dot
