@@ -155,7 +155,8 @@ class Shard:
 
     def merge(self, *shards: Changes) -> Changes:
         started = time.process_time()
-        merged = merging.merge(shards, self._base)
+        stretch = 1 if isinstance(self._task.params, GloveParams) else merging.STRETCH  # AdaGrad's steps start large
+        merged = merging.merge(shards, self._base, stretch)
         self._charge(started)
         return merged
 

@@ -20,7 +20,8 @@ from core.compiled import inlined, kernel
 Halves = NDArray[np.uint16]
 """bfloat16, the upper half of a float32: its range, at half the bytes."""
 
-_OVERSTEP = 1.3  # c for the rest: an agreed change is stretched by so much, which is stable below 2
+STRETCH = 1.3
+"""Word2vec's c for the rest: an agreed change is stretched by so much, which is stable below 2."""
 _PARTNERS = {"input": "output", "output": "input"}
 _SAMPLED_ROWS = 3000
 
@@ -51,9 +52,12 @@ def changes_since(base: State, state: State, part: int, parts: int) -> Changes:
     return changes
 
 
-def merge(shards: Sequence[Changes], base: State) -> Changes:
-    """One change to `base` from those of all shards."""
-    return {name: _merge([changes[name] for changes in shards], _common_direction(base, name)) for name in shards[0]}
+def merge(shards: Sequence[Changes], base: State, stretch: float = 1) -> Changes:
+    """One change to `base` from those of all shards. `stretch` is c."""
+    return {
+        name: _merge([changes[name] for changes in shards], _common_direction(base, name), stretch)
+        for name in shards[0]
+    }
 
 
 def apply(changes: Changes, base: State, state: State) -> None:
@@ -79,13 +83,13 @@ def _common_direction(base: State, name: str) -> Floats:
     return np.asarray(mean / (np.linalg.norm(mean) or 1), np.float32)
 
 
-def _merge(changes: list[Change], direction: Floats) -> Change:
+def _merge(changes: list[Change], direction: Floats, stretch: float) -> Change:
     rows = np.flatnonzero(np.bincount(np.concatenate([change.rows for change in changes]))).astype(np.int32)
     sums, squares = np.zeros((len(rows), len(direction)), np.float32), np.zeros((len(rows), 2), np.float32)
     for change in changes:
         _accumulate(np.searchsorted(rows, change.rows), change.deltas, direction, sums, squares)
     deltas = np.empty(sums.shape, np.uint16)
-    _scale(sums, squares, direction, deltas)
+    _scale(sums, squares, direction, np.float32(stretch), deltas)
     return Change(rows, deltas)
 
 
@@ -117,14 +121,14 @@ def _accumulate(places: Longs, deltas: Halves, direction: Floats, sums: Floats, 
 
 
 @kernel
-def _scale(sums: Floats, squares: Floats, direction: Floats, deltas: Halves) -> None:
+def _scale(sums: Floats, squares: Floats, direction: Floats, stretch: np.float32, deltas: Halves) -> None:
     for r in range(len(sums)):
         square = along = np.float32(0)
         for k in range(sums.shape[1]):
             square += sums[r, k] * sums[r, k]
             along += sums[r, k] * direction[k]
         scale_along = _at_most_one(squares[r, 0], along * along)
-        scale_across = _at_most_one(np.float32(_OVERSTEP) * squares[r, 1], square - along * along)
+        scale_across = _at_most_one(stretch * squares[r, 1], square - along * along)
         for k in range(sums.shape[1]):
             deltas[r, k] = _halved(scale_across * sums[r, k] + (scale_along - scale_across) * along * direction[k])
 

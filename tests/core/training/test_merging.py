@@ -9,7 +9,7 @@ def merged(base, states, parts, direction):
     """The first shard's state after a round, and the rows that travelled."""
     rows, model = [], {"input": base, "output": np.float32([direction])}
     for part in range(parts):
-        changes = merge([changes_since(model, {"input": state}, part, parts) for state in states], model)
+        changes = merge([changes_since(model, {"input": state}, part, parts) for state in states], model, 1.3)
         apply(changes, model, {"input": states[0]})
         rows += changes["input"].rows.tolist()
     np.testing.assert_array_equal(base, states[0])
