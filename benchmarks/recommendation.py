@@ -92,11 +92,12 @@ def run_peers(row: str, task: Task, validation: Task) -> None:
 
 
 def generated(events: int, items: int) -> Log:
-    """Sessions that wander near one item in an order of the catalog, where popularity has a long tail."""
+    """Sessions that step forward through an order of the catalog, from starts whose popularity has a long tail."""
     random = np.random.default_rng(0)
     lengths = 1 + random.geometric(1 / 7, events // 8)
     centers = random.permutation(items)[(items * random.random(len(lengths)) ** 3).astype(np.int64)]
-    rows = (np.repeat(centers, lengths) + random.integers(30, size=lengths.sum())) % items
+    walked = random.geometric(1 / 6, lengths.sum()).cumsum()
+    rows = (np.repeat(centers - walked[lengths.cumsum() - lengths], lengths) + walked) % items
     return Log(Bags.of(lengths, rows), items, 1.7e9 + np.arange(len(rows)))
 
 

@@ -16,8 +16,8 @@ _EPOCHS = 8  # of a softmax, on a log too small to choose them by
 
 
 def budget_seconds(log: Log) -> float:
-    """Of one core, for all training: 2 for 5,000 events, 15 for 150,000, and 280 for 10 million."""
-    return max(2.0, 15 * float((len(log) / 150_000) ** 0.7))
+    """Of one core, for all training: 2 for 5,000 events, 15 for 150,000, and 190 for 10 million."""
+    return max(2.0, 15 * float((len(log) / 150_000) ** 0.6))
 
 
 def solvers_for(log: Log, shape: Shape) -> list[SolverName]:
@@ -46,7 +46,9 @@ def default_settings(log: Log, solver: SolverName, shape: Shape) -> Settings:
 def alternatives(settings: Settings) -> list[dict[str, Any]]:
     """Changes worth trying, the likeliest to matter first."""
     if settings.solver == "least-squares":
-        return [{"ridge": settings.ridge * (0.25 if settings.shape == "visits" else 4)}, {"half_life": None}]
+        likelier = 0.25 if settings.shape == "visits" else 4
+        near, far, opposite = ({"ridge": settings.ridge * likelier**power} for power in (1, 2, -1))
+        return [near, {"half_life": None}, far, opposite]
     return [
         {"side": 0.0 if settings.side else 0.6},
         {"temperature": settings.temperature * 1.4},

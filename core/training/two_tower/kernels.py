@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Floats, Ids, Longs
+from core.arrays import Doubles, Floats, Ids, Longs
 from core.compiled import inlined, kernel
 from core.simd import (
     CACHE_LINE,
@@ -21,6 +21,7 @@ _LINE = ONE_REGISTER * (CACHE_LINE // LANES)
 _AHEAD = 6  # rows that are fetched before their turn
 _LOG2_E = np.float32(np.log2(np.e))
 _NEVER = np.float32(-60)  # log2 of the odds of a negative that does not count; its square is still a normal float
+_FILTER = 8192  # flags, by a key's last bits, that rule out most searches among the negatives
 _TINY = np.float32(1e-12)
 
 
@@ -116,9 +117,12 @@ def sampled_softmax(
     queries, columns = cosines.shape
     first_answer, slope, loss = len(units) - len(answer_weights), np.float32(_LOG2_E / temperature), 0.0
     slopes, log2_e, floor = splat(slope, ONE_REGISTER), splat(_LOG2_E, ONE_REGISTER), np.exp2(_NEVER)
+    maybe_drawn = np.zeros(_FILTER, np.bool_)
+    for key in negatives:
+        maybe_drawn[key & (_FILTER - 1)] = True
     for query in range(queries):
         for key in spared[spared_offsets[query] : spared_offsets[query + 1]]:
-            column = np.searchsorted(negatives, key)
+            column = np.searchsorted(negatives, key) if maybe_drawn[key & (_FILTER - 1)] else len(negatives)
             if column < len(negatives) and negatives[column] == key:
                 cosines[query, column] = (_NEVER - corrections[column] * _LOG2_E) / slope
         lanes = splat(0, ONE_REGISTER)
@@ -195,6 +199,25 @@ def move_towards(average: Floats, table: Floats, share: float) -> None:
     for row in range(len(table)):
         _scale(average, row, 1 - share)
         _add(average, row, share, table, row)
+
+
+@kernel
+def either_draw(first: Ids, chances: Doubles, second: Ids, pool: Ids, pool_chances: Doubles) -> tuple[Ids, Doubles]:
+    """The union of two independent draws, and the probability that each key had of being in it. All keys ascend.
+
+    `first` is drawn from all keys, with `chances`; `second` from those of `pool`, with `pool_chances`.
+    """
+    keys, either = np.empty(len(first) + len(second), np.int32), np.empty(len(first) + len(second))
+    i = j = size = 0
+    while i < len(first) or j < len(second):
+        key = first[i] if j == len(second) or (i < len(first) and first[i] < second[j]) else second[j]
+        i += i < len(first) and first[i] == key
+        j += j < len(second) and second[j] == key
+        place = np.searchsorted(pool, key)
+        other = pool_chances[place] if place < len(pool) and pool[place] == key else 0.0
+        keys[size], either[size] = key, chances[key] + other - chances[key] * other
+        size += 1
+    return keys[:size], either[:size]
 
 
 @kernel

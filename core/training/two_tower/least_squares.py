@@ -61,7 +61,7 @@ class LeastSquaresSolver:
 
     @staticmethod
     def epoch_seconds(log: Log, features: Features | None, settings: Settings) -> float:
-        return settings.dim * (1.5e-9 * len(log) + 1.1e-10 * settings.dim * (log.items + 3 * settings.dim))
+        return settings.dim * (1.5e-9 * len(log) + 8e-11 * settings.dim * (log.items + 3 * settings.dim))
 
     @staticmethod
     def memory_needed(items: int, events: int, features: int, settings: Settings) -> int:

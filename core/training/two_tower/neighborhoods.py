@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from core.arrays import Doubles, Floats, Ids
 from core.search.scan import unit
+from core.training.two_tower import kernels
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.log import Log
 from core.training.two_tower.towers import Negatives
@@ -65,17 +66,17 @@ class LocalNegatives:
         self._everywhere = Negatives(shares, count - local)
         rows = np.split(np.arange(answers.nnz), answers.indptr[1:-1]) if local else []
         self._local = [
-            (answers.indices[row], Negatives(answers.data[row].astype(np.float64) ** _FLATTENING, local))
+            (
+                answers.indices[row].astype(np.int32),
+                Negatives(answers.data[row].astype(np.float64) ** _FLATTENING, local),
+            )
             for row in rows
         ]
 
     def draw(self, neighborhood: int, random: np.random.Generator) -> tuple[Ids, Doubles]:
         """As `Negatives.draw`."""
-        anywhere = self._everywhere.draw(random)
         if not self._local:
-            return anywhere
+            return self._everywhere.draw(random)
         items, local = self._local[neighborhood]
-        drawn = np.union1d(anywhere[0], items[local.draw(random)[0]]).astype(np.int32)
-        places = np.minimum(items.searchsorted(drawn), len(items) - 1)
-        here, everywhere = local.chances[places] * (items[places] == drawn), self._everywhere.chances[drawn]
-        return drawn, here + everywhere - here * everywhere
+        here = items[local.keys(random)]
+        return kernels.either_draw(self._everywhere.keys(random), self._everywhere.chances, here, items, local.chances)

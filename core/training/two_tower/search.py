@@ -138,14 +138,20 @@ class Search:
         return best
 
     def _spend_the_rest(self, settings: Settings) -> Settings:
-        """In a large catalog more negatives help, so the last run has as many as the budget allows."""
+        """A softmax's last run gets a second epoch if trials could afford but one; and more negatives, if they help."""
+        longer = replace(settings, epochs=2)
+        if settings.epochs == 1 and "epochs" not in self._fixed and self._affords(longer):
+            settings = longer
         most = min(_MOST_NEGATIVES, self._log.items // _ITEMS_PER_NEGATIVE)
         while settings.solver == "softmax" and "negatives" not in self._fixed and settings.negatives + 256 <= most:
             more = replace(settings, negatives=settings.negatives + 256)
-            if self._spent + more.epochs * self._seconds(more) > self._budget:
+            if not self._affords(more):
                 break
             settings = more
         return settings
+
+    def _affords(self, last_run: Settings) -> bool:
+        return self._spent + last_run.epochs * self._seconds(last_run) <= self._budget
 
     def _solver(self, settings: Settings) -> Solver:
         return SOLVERS[settings.solver](self._log, self._features, settings, self._start)

@@ -231,7 +231,11 @@ class Negatives:
         self.chances = chances
         """For each key, the probability that a draw holds it."""
 
+    def keys(self, random: np.random.Generator) -> Ids:
+        """One draw, ascending."""
+        return self._ends.searchsorted(np.arange(random.random(), self._ends[-1], 1), side="right").astype(np.int32)
+
     def draw(self, random: np.random.Generator) -> tuple[Ids, Doubles]:
         """Ascending keys, and the probability that each had."""
-        keys = np.searchsorted(self._ends, np.arange(random.random(), self._ends[-1], 1), side="right")
-        return keys.astype(np.int32), self.chances[keys]
+        keys = self.keys(random)
+        return keys, self.chances[keys]
