@@ -4,7 +4,7 @@ from threading import Lock
 from weakref import WeakKeyDictionary
 
 from core.embedding import Embedding
-from core.synonyms.inflections import inflections
+from core.synonyms.inflections import HIGHEST_SCORE, inflections
 from core.synonyms.lexicon import Lexicon, has_words
 from core.synonyms.misspellings import misspellings
 from core.synonyms.pairs import Candidate, folded, identity
@@ -33,6 +33,7 @@ def _find(lexicon: Lexicon) -> list[Candidate]:
         acronyms(lexicon),
         (one for one in neighbors if one.kind != "inflection"),
         inflections(lexicon),
+        (one._replace(score=HIGHEST_SCORE * one.score) for one in neighbors if one.kind == "inflection"),
     ]
     found: dict[str, Candidate] = {}
     for one in (one for source in sources for one in source if folded(one.a) != folded(one.b)):

@@ -19,7 +19,7 @@ _LEAST_LIKENESS, _HELPFUL_LIKENESS = 0.1, 0.17
 _IRREGULAR_PENALTY = 0.08  # on the likeness of words whose endings are rare, and thrice that if their stem is short
 _LONG_STEM, _LONG_STEM_SHARE = 5, 0.55  # letters, and of the longer word
 _WORDS_PER_STEM = 4000  # a larger vocabulary has more endings that recur by chance
-_HIGHEST_SCORE = 0.5  # they seldom need a reviewer, so they follow the best of the other kinds
+HIGHEST_SCORE = 0.5  # they seldom need a reviewer, so they follow the best of the other kinds
 
 
 def inflections(lexicon: Lexicon) -> Iterator[Candidate]:
@@ -39,7 +39,7 @@ def inflections(lexicon: Lexicon) -> Iterator[Candidate]:
         alike -= _IRREGULAR_PENALTY * (0 if regular else 1 if is_plausible else 3)
         if alike >= _LEAST_LIKENESS:
             helps = is_plausible and alike >= _HELPFUL_LIKENESS
-            yield Candidate(terms[a], terms[b], "inflection", _HIGHEST_SCORE * min(1, alike), helps=helps)
+            yield Candidate(terms[a], terms[b], "inflection", HIGHEST_SCORE * min(1, alike), helps=helps)
 
 
 def _same_start(lexicon: Lexicon) -> Iterator[tuple[int, int]]:

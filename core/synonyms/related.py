@@ -6,6 +6,8 @@ crowd     the cosine of a word's 20th neighbour. Months and countries come in cr
 sides     how alike the words directly before them are, plus the same for the words directly after.
 contrast  how often the two stand two or three words apart, as in `hot and cold`. Synonyms seldom do.
 rivalry   the greatest log contrast of a word with its three nearest neighbours: it is one that has an opposite.
+
+A model of pairs adds 4 (keys − 0.5), where keys is the cosine between what the texts with each word led to.
 """
 
 from collections import Counter
@@ -18,7 +20,7 @@ from core.arrays import Doubles, Floats, Longs
 from core.search.scan import nearest
 from core.synonyms.kinds import differ_by_prefix, kind_by_spelling
 from core.synonyms.lexicon import Lexicon
-from core.synonyms.pairs import Candidate
+from core.synonyms.pairs import Candidate, Kind
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,6 +29,7 @@ _NEIGHBORS, _CROWD, _RIVALS = 10, 20, 3
 _MARGIN_WEIGHT, _CONTRAST_WEIGHT, _RIVALRY_WEIGHT = 6, 0.8, 0.2
 _SPELLING_BONUS = 2.5
 _SAME_KEYS_WEIGHT = 4
+_SAME_KEYS, _HELPFUL_SCORE = 0.7, 0.2  # what a pair needs to be exported unreviewed, in a model of pairs
 _EVEN_ODDS, _EVEN_ODDS_WITHOUT_USAGE = 4.3, 1.5
 _FEWEST_USES = 5
 _SHORTLIST, _MOST_PAIRS = 40_000, 10_000
@@ -38,25 +41,33 @@ _BLOCK_PAIRS = 2048
 def related(lexicon: Lexicon) -> list[Candidate]:
     """Pairs of near neighbours. Their spelling may show them to be of another kind than `related`."""
     a, b, odds = _log_odds(lexicon)
+    same_keys = (lexicon.topic_cosines(a, b) >= _SAME_KEYS) & bool(lexicon.usage and lexicon.usage.from_pairs)
     terms, words, found = lexicon.terms, set(lexicon.terms[: lexicon.common]), []
     for at in np.argsort(-odds, kind="stable")[:_MOST_PAIRS].tolist():
         one, other = terms[a[at]], terms[b[at]]
-        if differ_by_prefix(one, other) or _is_part(one, other) or _is_part(other, one):
+        if differ_by_prefix(one, other) or _share_a_word(one, other):
             continue
-        kind = kind_by_spelling(one, other)
+        kind = _kind(one, other, words)
         if kind == "abbreviation":
             one, other = sorted((one, other), key=len)
-            if other.startswith(one) and other[len(one) :] in words:  # a compound, like `viewpoint`
-                kind = "related"
         score = float(1 / (1 + np.exp(-odds[at] - _SPELLING_BONUS * (kind in ("variant", "abbreviation")))))
         if score >= _LEAST_SCORE:
-            found.append(Candidate(one, other, kind, score))
+            found.append(Candidate(one, other, kind, score, helps=bool(same_keys[at]) and score >= _HELPFUL_SCORE))
     # An edit that recurs is a rule of spelling, as in `colour` and `flavour`; `reverted` and `reversed` are two words.
     respelt = {
         one: _edit(one) for one in found if one.kind == "variant" and one.score >= 0.5 and (one.a + one.b).isalpha()
     }
     edits = Counter(respelt.values())
     return [one._replace(helps=True) if one in respelt and edits[respelt[one]] > 1 else one for one in found]
+
+
+def _kind(a: str, b: str, words: set[str]) -> Kind:
+    """Between near neighbours, even a stem as short as that of `use` and `using` counts."""
+    kind, (short, long), stem = kind_by_spelling(a, b), sorted((a, b), key=len), Prefix.similarity(a, b)
+    if kind == "abbreviation":
+        return "related" if long.startswith(short) and long[stem:] in words else kind  # `viewpoint` is a compound
+    is_form = (stem == 3 and len(short) <= 6) or (stem >= max(2, len(short) - 1) and len(long) >= len(short) + 2)
+    return "inflection" if kind == "related" and is_form else kind
 
 
 def _edit(pair: Candidate) -> frozenset[str]:
@@ -90,8 +101,10 @@ def _log_odds(lexicon: Lexicon) -> tuple[Longs, Longs, Doubles]:
     return a, b, odds[best] + np.log(sides + 0.02) - _EVEN_ODDS
 
 
-def _is_part(term: str, whole: str) -> bool:
-    return f" {term.replace('-', ' ')} " in f" {whole.replace('-', ' ')} "
+def _share_a_word(a: str, b: str) -> bool:
+    """As `shock` or `waves` does with `shock-wave`. A search for one finds the other already."""
+    first, second = ({word[:3] for word in term.replace("-", " ").split()} for term in (a, b))
+    return len(first) + len(second) > 2 and not first.isdisjoint(second)
 
 
 def _distinct_pairs(rows: Longs, neighbors: Longs, lexicon: Lexicon) -> tuple[Longs, Longs]:

@@ -101,6 +101,23 @@ def test_the_review_outlasts_versions_and_only_what_is_new_is_shown(service, des
     assert [(pair.b, pair.score is None) for pair in desk.synonyms("accepted")] == [("couch", False), ("sofa", True)]
 
 
+@pytest.mark.parametrize("learns_from", ["pairs", "documents"])
+def test_a_model_whose_keys_are_not_words_has_synonyms_too(service, learns_from):
+    name = f"desk-{learns_from}"
+    rows = "".join(f"d{at}\t{text}\t{topic}\n" for at, (text, topic) in enumerate(support_desk.messages(600)))
+    table = service.upload(f"{name}.tsv", f"id\ttext\ttopic\n{rows}")
+    bodies = {
+        "pairs": {"datasets": [table], "reader": {"pairs": {"text": "text", "key": "topic"}}},
+        "documents": {"catalog": {"dataset": table, "key": "id", "features": ["text"]}},
+    }
+    service.result("train", model=name, params={"dim": 32}, **bodies[learns_from])
+    model = service.api.model(name)
+    assert "pasword => pasword, password" in export(model)
+    (pair,) = (pair for pair in model.synonyms(term="sofa") if "couch" in (pair.a, pair.b))
+    assert {example.term for example in pair.examples} == {"sofa", "couch"}
+    assert pair.exported == (learns_from == "pairs")  # only where texts with either word led to the same keys
+
+
 def test_a_bundle_proposes_the_same_pairs_and_quotes_nothing(service, desk):
     desk.export("bundle", bundle := BytesIO())
     copy = service.api.import_vectors("desk-copy", bundle.getvalue(), format="bundle")
@@ -141,7 +158,7 @@ def test_a_solr_file_is_loaded_and_goes_with_its_model(any_service):
     rest = ["television => television, telly, tv", "telly => telly, television", "tv => tv, television"]
     assert sorted(export(model, analyzer="english").splitlines()) == sorted(rest)
     checked(any_service.client.get("/v1/models/loaded/synonyms"))
-    assert any_service.client.delete("/v1/models/loaded").is_success
+    assert any_service.client.delete("/v1/models/loaded?all_versions=true").is_success
     import_version(any_service, "loaded")
     assert model.synonyms("accepted") == model.synonyms("rejected") == []
 

@@ -83,7 +83,7 @@ def test_no_rule_is_rejected_and_we_know_which_would_be(desk, tmp_path):
     )
     assert all(files)
     assert [run.rejected for run in [*sound, under_standard]] == [[]] * 11
-    refused = {rule.partition(" => ")[0] for rule in under_english.rejected} - {"settee"}
+    refused = {rule.partition(" => ")[0].replace("\\=", "=") for rule in under_english.rejected} - {"settee"}
     assert refused == {pair.a for pair in accepted if not analyzers.loads(pair.a, "english")}
     assert {"the", "of course", "state-of-the-art"} <= refused
 
