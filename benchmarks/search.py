@@ -135,7 +135,7 @@ def compare(service: Service, data: Path, task: Task, peers: dict[str, Embed]) -
 
 
 def embedder(service: Service, model: str) -> Embed:
-    return lambda texts: np.nan_to_num(service.api.model(model).embed(texts, normalize=True, missing="nan"))
+    return lambda texts: service.api.model(model).embed(texts, normalize=True, missing="zero")
 
 
 def main() -> None:

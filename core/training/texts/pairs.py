@@ -67,9 +67,11 @@ def learn_pairs(
             towers.run(epoch, epoch + 1, _within(tick, 0, done, epoch, params.epochs))
             ranks.append(table.ranks(asked, towers.average))
             if choose_epochs and any(_is_better(earlier, ranks[-1]) for earlier in ranks[1:]):
-                epochs = epoch
+                epochs, ranks = epoch, ranks[:-1]
                 break
-        held_out = HeldOutRanks(before=ranks[0], after=ranks[epochs])
+            if choose_epochs and epoch and not pairs.documents.written and not _is_better(ranks[-1], ranks[-2]):
+                break  # labels level off and stay there, so the rest of the trial would tell nothing
+        held_out = HeldOutRanks(before=ranks[0], after=ranks[-1])
         # If new texts fare worse than before, only the keys learn: they still move towards the texts that led to them.
         if (pairs.documents.written or start.pretrained) and _is_better(held_out.before, held_out.after):
             adapt_terms, towers = False, table.towers(kept, adapt_terms=False)

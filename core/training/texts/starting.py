@@ -21,7 +21,7 @@ _SMOOTHING = 1e-3  # a word with this share of all words counts half (Arora et a
 _SHARES = 0, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1
 _SHARE_FOR_LONG, _SHARE_FOR_SHORT = 0.4, 0.8  # a sentence has too few words for its own to say what it is about
 _SHORT = 25  # words
-_TOLERANCE, _NOISE = 0.03, 0.005  # of the best score; and in any score
+_TOLERANCE, _NOISE = 0.08, 0.005  # of the best score; and in any score
 _LEAST_OWN_SHARE = 1e-4  # so that a text which the pretrained model cannot read keeps a vector
 _FEWEST_QUESTIONS = 50
 
