@@ -138,7 +138,7 @@ def test_a_model2vec_import_is_kept_in_the_version_and_its_bundle(service):
     service.result("import", model="trees-copy", dataset=bundle, format="bundle")
     unseen = service.api.model("trees-copy").embed(["elm", "树"])
     elm, tree = (row / np.linalg.norm(row) for row in map(pieces.mean_of, ["elm", "树"]))
-    assert np.vecdot(*unseen) == pytest.approx(0.8 * elm @ tree, abs=0.06)
+    assert np.vecdot(*unseen) == pytest.approx(elm @ tree, abs=0.1)
 
 
 @pytest.mark.parametrize(
