@@ -28,6 +28,7 @@ FORMATS = [
     Format("model2vec", model2vec.read, model2vec.WRITER, packing="folder"),
     Format("projector", writer=projector.WRITER),
     Format("solr", writer=solr.WRITER),
+    Format("elasticsearch", writer=solr.ELASTICSEARCH_WRITER),
     Format("neighbors", writer=neighbors.WRITER),
 ]
 
