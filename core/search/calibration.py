@@ -14,7 +14,7 @@ from core.search.fastscan import FastScan
 from core.search.scan import Hits, joined, nearest, unit
 from core.search.search_params import CALIBRATED_K, QueryKind, SearchParams
 
-TARGETS: dict[QueryKind, float] = {"neighbors": 0.995, "analogies": 0.99}
+TARGETS: dict[QueryKind, float] = {"neighbors": 0.995, "analogies": 0.99, "recommend": 0.99, "search": 0.99}
 
 # Of the misses that a target permits, the share that unread lists may cause, and the share for too few candidates.
 # Then the share that a whole search may show, on all queries and on those about any key or about frequent keys alone.
@@ -23,10 +23,11 @@ _LIST_SHARE = 0.25
 _CANDIDATE_SHARE = 0.15
 _SEARCH_SHARE = 0.5
 _HALF_SHARE = 0.65
-# Tuning queries for each one that measures. Both kinds are then tuned on equally many misses.
-_TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 8 / 3, "analogies": 4 / 3}
+# Tuning queries for each one that measures. All kinds are then tuned on equally many misses.
+_TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 8 / 3, "analogies": 4 / 3, "recommend": 4 / 3, "search": 4 / 3}
 _QUERIES_PER_TASK = 192
 _FIRST_DEPTH = 640  # candidates; if that is not enough, the whole searches that follow will raise it
+_FEWEST_EXAMPLES = 200
 _ZIPF_OFFSET = 33  # a key's chance ∝ 1 / (its rank in the sample's half of the keys + this)
 
 
@@ -48,12 +49,26 @@ class Calibration(NamedTuple):
     """On queries that had no part in choosing `params`."""
 
 
-def calibrate(fast: FastScan, kind: QueryKind, queries: int, pool: Executor) -> Calibration | None:
-    """Tune for one kind of query, and measure on so many `queries`. None if a scan would cost about as much."""
+def calibrate(
+    fast: FastScan, kind: QueryKind, queries: int, pool: Executor, examples: Floats | None = None
+) -> Calibration | None:
+    """Tune for one kind of query, and measure on so many `queries`. None if a scan would cost about as much.
+
+    A kind whose queries are not made of keys comes with `examples` of them. With too few, it is scanned.
+    """
     random = np.random.default_rng(0)
     keys = np.flatnonzero(fast.scales)
     for_tuning = random.random(len(keys)) < 0.5  # no key is asked about in both samples
-    tuning = _draw(fast, kind, keys[for_tuning], round(_TUNING_RATIO[kind] * queries), random, pool)
+    if examples is not None and len(examples := random.permutation(examples[examples.any(axis=1)])) < _FEWEST_EXAMPLES:
+        return None
+
+    def sample(is_tuning: bool, count: int) -> _Sample:
+        if examples is None:
+            return _draw(fast, kind, keys[for_tuning == is_tuning], count, random, pool)
+        directions = unit(examples[int(is_tuning) :: 2][:count])
+        return _answered(fast, directions, np.empty((len(directions), 0), np.int64), pool)
+
+    tuning = sample(True, round(_TUNING_RATIO[kind] * queries))
     permitted = 1 - TARGETS[kind]
     margin = _margin_needed(fast, tuning, permitted * _LIST_SHARE)
     candidates = _candidates_needed(fast, tuning, margin, permitted * _CANDIDATE_SHARE, pool)
@@ -64,7 +79,7 @@ def calibrate(fast: FastScan, kind: QueryKind, queries: int, pool: Executor) -> 
         misses[again] = _misses(fast, tuning.take(again), params, pool)
         worse_half = max(misses[::2].mean(), misses[1::2].mean())
         if (excess := max(misses.mean() / _SEARCH_SHARE, worse_half / _HALF_SHARE) / permitted) <= 1:
-            test = _draw(fast, kind, keys[~for_tuning], queries, random, pool)
+            test = sample(False, queries)
             return Calibration(params, round(1 - float(_misses(fast, test, params, pool).mean()), 4))
         growth = min(4, max(1.3, float(excess) ** 0.5))
         margin, candidates = round(margin * growth**0.35 + 1e-3, 3), ceil(candidates * growth)
@@ -80,11 +95,14 @@ def _draw(
     places[1::2] = ((len(keys) / _ZIPF_OFFSET + 1) ** places[1::2] - 1) * _ZIPF_OFFSET
     rows = keys[places.astype(np.int64)]
     directions = unit(fast.vectors[rows[:, 0]] if kind == "neighbors" else offsets(fast.vectors[rows]))
+    return _answered(fast, directions, rows, pool)
 
+
+def _answered(fast: FastScan, directions: Floats, exclude: Longs, pool: Executor) -> _Sample:
     def exact(some: slice) -> Hits:
-        return nearest(fast.vectors, directions[some], CALIBRATED_K, rows[some], scales=fast.scales)
+        return nearest(fast.vectors, directions[some], CALIBRATED_K, exclude[some], scales=fast.scales)
 
-    return _Sample(directions, rows, joined(list(pool.map(exact, _parts(count)))))
+    return _Sample(directions, exclude, joined(list(pool.map(exact, _parts(len(directions))))))
 
 
 def _parts(queries: int) -> list[slice]:

@@ -14,6 +14,7 @@ from core.search.scan import Hits, Mask, best_of, unit
 from core.search.search_params import CALIBRATED_K, SearchParams
 
 _STEEP_FALL = 0.15
+_FEW_EXCLUDED = 64
 _SELF_TEST_KEYS = 64
 
 
@@ -97,8 +98,8 @@ class FastScan:
         faiss.fvec_inner_products_by_idx(*pointers, directions.shape[1], *rows.shape)  # type: ignore[attr-defined]
         scores *= self.scales[rows]
         scores[rows < 0] = -np.inf
-        for column in () if exclude is None else exclude.T:
-            scores[rows == column[:, None]] = -np.inf
+        if exclude is not None and exclude.size:
+            scores[_among(rows, exclude)] = -np.inf
         return best_of(rows, scores, k)
 
 
@@ -113,6 +114,13 @@ def _probed(closeness: Floats, margin: float) -> tuple[Longs, Floats]:
     lists[closeness < least] = -1  # which FAISS skips
     most = np.count_nonzero((lists >= 0).any(axis=0))
     return lists[:, :most].copy(), closeness[:, :most].copy()
+
+
+def _among(rows: Longs, exclude: Longs) -> Mask:
+    """Whether each of a query's rows is one of its `exclude`."""
+    if exclude.shape[1] <= _FEW_EXCLUDED:
+        return np.asarray((rows[:, None, :] == exclude[:, :, None]).any(axis=1))
+    return np.array([np.isin(found, own) for found, own in zip(rows, exclude, strict=True)])
 
 
 def _pointers(*arrays: NDArray[Any]) -> list[Any]:

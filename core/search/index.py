@@ -47,7 +47,8 @@ class IndexInfo(BaseModel):
 
     kind: Literal["exact", "ivf-fastscan"]
     recall: dict[QueryKind, float] = {"neighbors": 1.0, "analogies": 1.0}
-    """The share of the exact top 10 that the index finds, on queries that it was not tuned with."""
+    """The share of the exact top 10 that the index finds, on queries that it was not tuned with. A kind that has no
+    `efforts` is scanned."""
     queries: int = 0
     """How many of each kind the recall was measured on."""
     lists: int = 0
@@ -58,15 +59,21 @@ def _is_small(keys: int, dim: int) -> bool:
     return keys <= _SCANNED_KEYS or keys * dim <= _SCANNED_NUMBERS
 
 
-def build_index(vectors: Floats, folder: Path) -> IndexInfo:
-    """Write the index's files. They hold no copy of the vectors."""
+def build_index(vectors: Floats, folder: Path, samples: Mapping[QueryKind, Floats] | None = None) -> IndexInfo:
+    """Write the index's files. They hold no copy of the vectors.
+
+    `samples` are queries of the kinds that the version is made for. They take the place of analogies, which then scan.
+    """
+    samples = samples or {}
+    kinds: list[QueryKind] = ["neighbors", *(samples or ["analogies"])]
+    scanned = IndexInfo(kind="exact").recall | dict.fromkeys(kinds, 1.0)
     scales = inverse_lengths(vectors)
     np.save(folder / _SCALES, scales)
     keys = int(np.count_nonzero(scales))
     if _is_small(keys, vectors.shape[1]):
-        return IndexInfo(kind="exact")
+        return IndexInfo(kind="exact", recall=scanned)
 
-    from core.search.calibration import TARGETS, calibrate
+    from core.search.calibration import calibrate
     from core.search.codes import compress
     from core.search.fastscan import FastScan
 
@@ -75,12 +82,12 @@ def build_index(vectors: Floats, folder: Path) -> IndexInfo:
         FastScan(compress(vectors, scales, lists, pool), vectors, scales).save(folder / _CODES)
         fast = FastScan.open(folder / _CODES, vectors, scales)  # what is measured is what will be served
         queries = min(384, max(192, keys // 512))  # their exact answers are much of the time that indexing takes
-        found = {kind: tuned for kind in TARGETS if (tuned := calibrate(fast, kind, queries, pool))}
-    if len(found) < len(TARGETS):
+        found = {kind: tuned for kind in kinds if (tuned := calibrate(fast, kind, queries, pool, samples.get(kind)))}
+    if not found.keys() >= set(kinds) - samples.keys():
         (folder / _CODES).unlink()
-        return IndexInfo(kind="exact")
+        return IndexInfo(kind="exact", recall=scanned)
     params = {kind: calibration.params for kind, calibration in found.items()}
-    recall = {kind: calibration.recall for kind, calibration in found.items()}
+    recall = scanned | {kind: calibration.recall for kind, calibration in found.items()}
     return IndexInfo(kind="ivf-fastscan", recall=recall, queries=queries, lists=lists, search_params=params)
 
 
@@ -142,7 +149,7 @@ class VectorIndex:
         """
         keys = len(self.vectors) if allowed is None else int(np.count_nonzero(allowed))
         wanted = k + (0 if exclude is None else exclude.shape[1])
-        if exact or not len(queries) or not self.serves(wanted, keys) or self.fast is None:
+        if exact or not len(queries) or not self.serves(wanted, keys, kind) or self.fast is None:
             return self._scan(queries, k, exclude, allowed)
         directions = unit(queries)
         params = self.info.search_params[kind] if kind else SearchParams.widest(self.info.search_params.values())
@@ -156,8 +163,10 @@ class VectorIndex:
 
         return joined(_shared_out(run, range(0, len(queries), step)))
 
-    def serves(self, k: int, keys: int) -> bool:
+    def serves(self, k: int, keys: int, kind: QueryKind | None = None) -> bool:
         """Whether the best k of so many allowed keys are found through the index, and not by a scan."""
+        if kind and kind not in self.info.search_params:
+            return False
         return not _is_small(keys, self.vectors.shape[1]) and k * 100 <= keys and self.fast is not None
 
     def _approximate(

@@ -10,8 +10,8 @@ from core.schema import Schema
 
 CALIBRATED_K = 10
 
-QueryKind = Literal["neighbors", "analogies"]
-"""The queries that the index is calibrated on: a key's own vector, and b − a + c."""
+QueryKind = Literal["neighbors", "analogies", "recommend", "search"]
+"""The queries that the index is calibrated on: a key's own vector, b − a + c, a history, and a text."""
 
 STORED_BY_ALIAS = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 """A field's alias is its name in manifests and replies, where it cannot change."""
