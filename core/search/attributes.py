@@ -182,6 +182,12 @@ class Attributes:
                 columns.setdefault(name, {})[kind] = column
         return Attributes(self.size, columns)
 
+    def prepare(self) -> None:
+        """Do now what the first `where` on each attribute would wait for."""
+        for kinds in self.columns.values():
+            for column in kinds.values():
+                column.rows_with([], {})
+
     def of_rows(self, rows: Sequence[int], names: Iterable[str]) -> list[dict[str, Any]]:
         """For each row, those of the named attributes that it has."""
         distinct = np.unique(np.asarray(rows, np.int32))
