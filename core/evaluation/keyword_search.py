@@ -37,7 +37,10 @@ class Expansion:
             spans = (tuple(terms[start : start + size]) for size in range(self._longest, 1, -1))
             span = next((span for span in spans if span in self._rules), (terms[start],))
             alternatives = self._rules.get(span, {span: 1})
-            yield from [alternatives] if len(alternatives) > 1 else ({(term,): 1} for term in span)
+            if len(alternatives) > 1:
+                yield alternatives
+            else:
+                yield from ({(term,): 1} for term in span)
             start += len(span)
 
 
@@ -53,7 +56,7 @@ class KeywordSearch:
         lengths = np.array(list(map(len, ids)))
         places = np.fromiter(chain.from_iterable(ids), np.int64), np.repeat(np.arange(len(ids)), lengths)
         self._postings = csr_array((np.ones(lengths.sum()), places), (len(self._ids), len(ids)))
-        self._size = max(1, np.count_nonzero(lengths))
+        self._size = max(1, int(np.count_nonzero(lengths)))
         self._norms = _K1 * (1 - _B + _B * _as_stored(lengths) * self._size / max(1, lengths.sum()))
 
     def search(self, queries: Iterable[str], k: int, expansion: Expansion) -> Longs:

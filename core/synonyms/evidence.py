@@ -54,8 +54,8 @@ class Usage:
             raise ValueError("usage.offsets is out of order")
         if self.definitions.shape[1] != 3 or self.sides.shape[1] != PASSAGES_PER_WORD:
             raise ValueError("usage has an array of the wrong shape")
-        ends = [(self.followers, common), (self.function_words, common), (self.sides, common + 1)]
-        if any(rows.max(initial=-1) >= end for rows, end in [*ends, (self.definitions[:, :2], size)]):
+        last_common = max(self.followers.max(initial=-1), self.function_words.max(initial=-1))
+        if last_common >= common or self.sides.max(initial=0) > common or (self.definitions[:, :2] >= size).any():
             raise ValueError("usage names a word that it lacks")
 
 

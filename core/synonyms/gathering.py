@@ -93,9 +93,10 @@ def gather_texts(texts: Sequence[str], line_keys: Longs | None = None, reader: R
 def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
     """`line_keys` has, for pairs, the key that each line led to, or -1."""
     vocabulary = corpus.vocabulary
-    keys = Keys(*map(_read_only, (vocabulary.keys.text, vocabulary.keys.offsets)), vocabulary.keys.by_hash)
+    keys = Keys(_read_only(vocabulary.keys.text), _read_only(vocabulary.keys.offsets), vocabulary.keys.by_hash)
     all_tokens, all_offsets = np.asarray(corpus.tokens), np.asarray(corpus.offsets)
-    tokens, offsets = map(_read_only, _sample(all_tokens, all_offsets))
+    tokens, offsets = _sample(all_tokens, all_offsets)
+    tokens, offsets = _read_only(tokens), _read_only(offsets)
     common = min(len(keys), COMMON_WORDS)
     counts = np.zeros(common + 1, np.int64)
     for start in range(0, len(tokens), _BLOCK):

@@ -157,8 +157,9 @@ def _without_usage(embedding: Embedding) -> tuple[list[str], Longs, Longs]:
         return keys, embedding.counts[: len(keys)], stop
     # Files of vectors have their most frequent keys first.
     stop = np.arange(_RANKED_FUNCTION_WORDS if len(embedding) >= _RANKED_KEYS else 0)
-    has_counts = embedding.counts is not None and not embedding.pieces
-    return keys, embedding.counts[: len(keys)] if has_counts else np.zeros(len(keys), np.int64), stop
+    if embedding.counts is None or embedding.pieces:
+        return keys, np.zeros(len(keys), np.int64), stop
+    return keys, embedding.counts[: len(keys)], stop
 
 
 def _whole_words(embedding: Embedding, pieces: Iterable[str]) -> list[str]:

@@ -81,7 +81,7 @@ def _spelling_odds(lexicon: Lexicon, wrong: Longs, right: Longs) -> Doubles:
         has_stem = any(counts.get(stem, 0) > counts[a] for stem in stems)
         return by_length - 4 * has_stem - 6 * (endings[rests(a, b)] >= _REGULAR_ENDING and a[-1] != b[-1])
 
-    return np.array([odds(a, b) for a, b in pairs]) - 0.5 * np.log(lexicon.counts[wrong])
+    return np.asarray(np.array([odds(a, b) for a, b in pairs]) - 0.5 * np.log(lexicon.counts[wrong]))
 
 
 def _undoubled(word: str) -> list[str]:

@@ -36,7 +36,7 @@ class Uses:
         first, start, stop, last = np.moveaxis(self._places[terms], -1, 0)
         before = np.where(start > first, self._tokens.take(start - 1, mode="clip"), common)
         after = np.where(stop < last, self._tokens.take(stop, mode="clip"), common)
-        return np.minimum(np.stack([before, after], axis=-1), common).astype(np.int32)
+        return np.asarray(np.minimum(np.stack([before, after], axis=-1), common), np.int32)
 
 
 @kernel

@@ -16,7 +16,9 @@ def function_words(counts: Longs, documents: Longs, lines: int, last_tokens: Ids
     `last_tokens` has the row that ends each line, or each of a sample.
     """
     total = max(1, int(counts.sum()))
-    rows = np.flatnonzero((counts >= _FREQUENT * total) & (counts >= 1.5 * total / max(1, np.count_nonzero(counts))))
+    rows = np.flatnonzero(
+        (counts >= _FREQUENT * total) & (counts >= 1.5 * total / max(1, int(np.count_nonzero(counts))))
+    )
     share = counts[rows] / total
     found = np.zeros(len(rows), bool)
     if last_tokens is not None:
@@ -34,4 +36,4 @@ def linking_words(counts: Longs, documents: Longs, lines: int, last_tokens: Ids)
     ends, expected = np.bincount(last_tokens, minlength=len(counts))[rows], counts[rows] / max(1, counts.sum()) * lines
     # Where the lines are too few to tell, only the most frequent words are trusted to be such.
     telling = (expected >= 3) | (counts[rows] >= _VERY_FREQUENT * counts.sum())
-    return rows[telling & (ends <= 0.45 * expected)]
+    return np.asarray(rows[telling & (ends <= 0.45 * expected)])
