@@ -102,7 +102,7 @@ class Data:
         return Case(texts, titles, foreign, "documents")
 
     def pairs(self, name: str) -> Case:
-        rows = [line.rstrip("\n").split("\t") for line in self._lines(f"eval/{name}.tsv")][1:]
+        rows = [line.rstrip("\n").split("\t") for line in self._lines(f"eval/{name}.tsv")]
         lines = [[label, *self._tokenize(text)] for label, text in np.random.default_rng(0).permutation(rows).tolist()]
         ids = [[line[0], f"ticket{number}"] for number, line in enumerate(lines)]
         others = cycle(self.abstracts("cisi").wrong_column)
@@ -185,7 +185,8 @@ def judged(service: Service, case: Case, model: str, params: dict[str, Any]) -> 
         body = as_job(service, case, lines)
         job = service.run_job("train", model=model, params=params | {"seed": seed}, promote={}, **body)
         checked(service.client.put(f"/v1/models/{model}/aliases/live", json={"version": 1}))
-        yield name, {check["condition"]: check for check in job["result"]["gate"]["checks"]} if job["result"] else {}
+        checks = job["result"]["gate"]["checks"] if job["result"] else []
+        yield name, {check["condition"]: check for check in sorted(checks, key=lambda check: not check["passed"])}
 
 
 def main() -> None:

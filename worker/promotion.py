@@ -18,6 +18,7 @@ from core.retraining.verdict import (
     check_held_out,
     check_scores,
     check_scores_against_live,
+    check_words,
     verdict,
 )
 from core.version import Version
@@ -111,6 +112,7 @@ def compare_with_live(
         checks.append(Check(condition="live_readable", passed=False, message=live.damage))
     else:
         checks += _check_scores(job, promote, scores, old)
+        checks += check_words(promote, old.manifest.tally, new.manifest.tally)
         checks += check_against_live(promote, old, Model(new.embedding, new.index), shared)
         if promote.parent_is_live and parent and parent.model == old.model:
             checks.append(_check_parent(parent, old, adds_senses=new.manifest.origin == "senses"))

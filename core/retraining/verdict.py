@@ -1,6 +1,6 @@
 """Whether a new version passes its gate, condition by condition. What cannot be measured fails."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -85,6 +85,13 @@ def check_held_out(gate: Gate, held_out: Sequence[Score], stored: Sequence[Score
                 f"{pair.live.lead:.3f} above. Allowing for chance, the share kept"
             )
             yield _check("min_held_out", subject, kept, gate.min_held_out)
+
+
+def check_words(gate: Gate, live: Mapping[str, int], new: Mapping[str, int]) -> Iterator[Check]:
+    """Given the versions' tallies. The keys of documents or pairs do not show how much text was learnt from."""
+    if (before := live.get("words")) and (after := new.get("words")) is not None:
+        subject = f"The text learnt from, {after:,} words as a share of live's {before:,},"
+        yield _check("min_data", subject, after / before, gate.min_data)
 
 
 def check_against_live(gate: Gate, live: Model, new: Model, shared: SharedKeys) -> Iterator[Check]:

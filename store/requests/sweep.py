@@ -43,7 +43,7 @@ class SweepRequest(JobRequest):
     """Values for any of `params`, and for `fraction` (of the corpus). Every combination within a grid is tried."""
     search: sweeps.Search | None = None
     objective: EvaluationTask | None = None
-    """The task that ranks the trials. By default, the first of `train.evaluate` or, for events or pairs, the held-out score."""
+    """The task that ranks the trials. By default the first of `train.evaluate`, or else the held-out score."""
     metric: str = "score_on_all"
     """The objective's figure to maximise. The default cannot be raised by knowing fewer keys."""
 

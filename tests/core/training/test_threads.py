@@ -7,6 +7,7 @@ from benchmarks.threads import in_turn
 from core.limits import Limits
 from core.params import Params
 from core.training.hot_rows import MergeSchedule
+from core.training.recommending import train_recommender
 from core.training.train import train
 from core.training.word2vec import Word2Vec
 from tests.corpora import corpus_of
@@ -47,6 +48,19 @@ def test_threads_in_turn_reach_the_loss_of_one(method, zipf_topics, tmp_path, mo
         together = losses(threads)
         assert trainers[-1]._shared.threads == threads and len(trainers[-1]._shared.hot_rows) > 0
         assert together[-1] < 1.01 * alone[-1] and max(together[1:]) < together[0]
+
+
+@pytest.mark.parametrize("solver", ["softmax", "least-squares"])
+def test_two_tower_on_many_cores_learns_what_it_does_on_one(solver, zipf_topics, monkeypatch):
+    def trained(cores):
+        monkeypatch.setattr("core.training.recommending.usable_cores", lambda: cores)
+        return train_recommender(zipf_topics.head(0.05), Params(solver=solver, dim=16, epochs=2), Limits())
+
+    alone = trained(1)
+    for cores in 8, 2000:
+        together = trained(cores)
+        assert together.embedding.params.threads == min(cores, 1024)
+        assert together.losses == pytest.approx(alone.losses, rel=0.01)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7, 128, 1024])
