@@ -63,8 +63,8 @@ def share_changed(keys: int, draws: float) -> float:
 
 
 def project(rounds: list[Round], model: Embedding, tokens: int, task_seconds: float, cores: int) -> None:
-    assert model.params
-    params = Word2VecParams(**model.params.model_dump())
+    params = model.params
+    assert isinstance(params, Word2VecParams)
     compute, merge, sent, received = costs(rounds)
     epochs, round_tokens = params.epochs, tokens * params.epochs / len(rounds) / len(rounds[0].stats)
     row_bytes = 2 * (2 * model.dim + 4)

@@ -16,6 +16,7 @@ from core.errors import Invalid, Unavailable
 from core.model import Model
 from core.params import ResolvedParams
 from core.search.index import INDEX_FILES, IndexInfo, StoredIndex, VectorIndex, build_index
+from core.search.query_samples import query_samples
 from core.text.reader import Reader
 
 FORMAT = 2
@@ -100,7 +101,7 @@ def write_version(folder: Path, embedding: Embedding, provenance: Provenance) ->
 
     with ThreadPoolExecutor(1) as pool:
         saved = pool.submit(save_embedding)
-        index_info = build_index(embedding.vectors, folder)
+        index_info = build_index(embedding.vectors, folder, query_samples(embedding))
     files = saved.result()
     (folder / "embedding").rmdir()
     files |= {path.name: checksums.of_file(path) for path in folder.iterdir() if path.name not in files}

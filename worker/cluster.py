@@ -13,7 +13,7 @@ import numpy as np
 from core.arrays import Longs
 from core.embedding import Embedding, Weights
 from core.errors import TooLarge
-from core.params import GloveParams, Params, ResolvedParams
+from core.params import GloveParams, Params, WordVectorParams
 from core.progress import Progress, Report, Tick, ignore
 from core.subwords import Subwords
 from core.training import merging
@@ -102,7 +102,7 @@ class Sharded:
         hosts.unsettle()
 
     @staticmethod
-    def memory_needed(vocabulary: Vocabulary, params: ResolvedParams) -> int:
+    def memory_needed(vocabulary: Vocabulary, params: WordVectorParams) -> int:
         return trainer_for(params).memory_needed(vocabulary, params)
 
     def run(self, start: float, stop: float, tick: Tick) -> tuple[float, float]:

@@ -22,7 +22,9 @@ def array_fields(kind):
 def test_every_stored_array_states_its_shape_and_so_is_checked_on_import():
     fields = dict(array_fields(Embedding))
     assert "ContextSpace.whitening" in fields
-    assert [name for name, declared in fields.items() if not declared] == []
+    # core/formats/item_soundness.py checks these by name, and passages are never imported.
+    checked_apart = ("Recommender.", "Popularity.", "Features.", "Catalog.", "Passages.")
+    assert [name for name, declared in fields.items() if not (declared or name.startswith(checked_apart))] == []
 
 
 def test_an_array_comes_with_the_type_and_axes_of_its_field():

@@ -85,8 +85,9 @@ def test_everything_in_the_space_turns_together():
 
 
 def test_no_part_of_an_embedding_has_been_added_without_deciding_whether_it_turns():
-    turned = {"vectors", "weights", "center", "subwords", "senses"}
+    turned = {"vectors", "weights", "center", "subwords", "senses", "recommender", "texts"}
     others = {"keys", "counts", "documents", "lines", "rare", "params", "reader", "phrases"}
+    others |= {"pieces", "usage", "passages", "catalog", "recent"}
     assert {field.name for field in fields(Embedding)} == turned | others
 
 
