@@ -57,7 +57,8 @@ class CatalogTable:
 
     def kept(self, rows: Longs, features: list[str], uploaded_at: float) -> Catalog:
         """What a version keeps, given the row here, or -1, of each of its keys; and the columns that it learnt from."""
-        records = [orjson.dumps(_record(self.attributes, row)) for row in rows.tolist()]
+        # Copied, because each of orjson's results holds 4 KB however short it is.
+        records = [memoryview(orjson.dumps(_record(self.attributes, row))).tobytes() for row in rows.tolist()]
         return Catalog.of(features, list(self.attributes), records, uploaded_at)
 
 
