@@ -104,7 +104,7 @@ class Handover:
             self._start(ref)
         else:
             revision = self._registry_cache.models[wanted.model].attributes_revision
-            if version.current_keys.is_behind(revision, self._has_attributes(version)):
+            if version.current_keys.is_behind(revision, with_attributes=True):
                 self._start(ref, rest)
 
     def _start(self, ref: str, rest: float = 0) -> None:
@@ -119,7 +119,7 @@ class Handover:
         try:
             version = await self._models.get(ref)
             if len(version.embedding) >= LARGE_KEYS:
-                await self._models.refresh_keys(version, self._has_attributes(version))
+                await self._models.refresh_keys(version, with_attributes=True)
                 await asyncio.to_thread(version.current_keys.space.attributes.prepare)
                 await self._registry_cache.refresh_if_changed()
             self._served.pop(ref, None)
@@ -145,9 +145,3 @@ class Handover:
         if (served := self._served.get(ref)) and (model := self._registry_cache.models.get(served.stored.model)):
             return served.version() if model.versions.get(served.stored.number) == served.stored else None
         return None
-
-    def _has_attributes(self, version: Published) -> bool:
-        model = self._registry_cache.models.get(version.model)
-        return bool(
-            version.current_keys.has_attributes or version.embedding.catalog or (model and model.attributes_revision)
-        )
