@@ -64,7 +64,7 @@ class Classification(Task):
         }
         if not covered.any():
             return Answers(covered, covered, figures)
-        predicted = probe.predict(features[:split], taught, features[split:])
+        predicted, figures["converged"] = probe.predict(features[:split], taught, features[split:])
         by_words = MultinomialNB().fit(counts[:split], taught).predict(counts[split:])
         figures["macro_f1"] = float(f1_score(wanted[covered], predicted[covered], average="macro"))
         figures["baselines"] = {

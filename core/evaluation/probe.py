@@ -8,7 +8,7 @@ from core.arrays import Floats, Longs
 from core.errors import TooLarge
 from core.limits import Limits
 
-_ITERATIONS = 200
+_ITERATIONS = 500
 
 
 def check_size(examples: int, width: int, classes: int, limits: Limits) -> None:
@@ -21,8 +21,8 @@ def check_size(examples: int, width: int, classes: int, limits: Limits) -> None:
         raise TooLarge("probe_too_large", message, needed=needed, limit=int(limits.max_job_memory))
 
 
-def predict(training: Floats, labels: Longs, test: Floats) -> Longs:
-    """Logistic regression on features of mean 0 and mean variance 1, so that the vectors' scale does not matter."""
+def predict(training: Floats, labels: Longs, test: Floats) -> tuple[Longs, bool]:
+    """The test labels by a logistic regression, and whether it converged. The vectors' scale does not matter."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -32,7 +32,7 @@ def predict(training: Floats, labels: Longs, test: Floats) -> Longs:
     scale = np.float32(10 / (np.sqrt(np.vecdot(training, training).mean()) or 1))
     training *= scale
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)  # it is returned instead
         warnings.filterwarnings("ignore", "The number of unique classes")
         model = LogisticRegression(max_iter=_ITERATIONS).fit(training, labels)
-    return np.asarray(model.predict((test - center) * scale))
+    return np.asarray(model.predict((test - center) * scale)), bool(model.n_iter_.max() < _ITERATIONS)

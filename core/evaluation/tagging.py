@@ -63,7 +63,7 @@ class Tagging(WordTask):
             return np.array([(len(found & there), len(found), len(there)) for found, there in pairs], np.float64)
 
         features = _windows(vectors, lengths, self.window)
-        predicted = probe.predict(features[:split], labels[:split], features[split:])
+        predicted, figures["converged"] = probe.predict(features[:split], labels[:split], features[split:])
         outcomes = tally(names[predicted].tolist())
         outcomes[~covered, :2] = 0
         right, found, there = outcomes[covered].sum(axis=0).tolist()

@@ -11,6 +11,7 @@ from scipy.stats import chi2_contingency
 
 from core.embedding import Embedding
 from core.errors import Invalid, TooLarge
+from core.evaluation import probe
 from core.evaluation.classification import token_weights
 from core.evaluation.tagging import entities
 from core.limits import Limits
@@ -40,6 +41,7 @@ def test_vectors_label_texts_whose_words_the_baseline_never_saw(scored):
         MODEL, "classification", tabbed(TEXTS), test=tabbed([("tree", "tree99"), ("car", "car99"), ("car", "zz")])
     )
     assert (found.score, found.macro_f1, found.covered, found.score_on_all) == (1, 1, 2, pytest.approx(2 / 3))
+    assert found.converged
     assert found.baselines == {"majority": 0.5, "bag_of_words": 0.5}
 
 
@@ -138,3 +140,11 @@ def test_the_window_tags_words_that_the_baseline_never_saw(scored, separator):
     assert (found.score, found.precision, found.recall, found.questions) == (1, 1, 1, 40)
     assert found.baselines == {"commonest_tag": 0}
     assert scored(MODEL, "tagging", **data, window=0).score < 0.6
+
+
+def test_a_probe_says_when_it_has_not_converged(monkeypatch):
+    features = np.random.default_rng(1).normal(size=(200, 8)).astype(np.float32)
+    labels = features[:, :3].argmax(axis=1)
+    assert probe.predict(features, labels, features)[1]
+    monkeypatch.setattr(probe, "_ITERATIONS", 2)
+    assert not probe.predict(features, labels, features)[1]
