@@ -49,11 +49,11 @@ def in_turn() -> Iterator[None]:
 
 
 def text_experiment(path: Path, test_sets: Path, folder: Path) -> Experiment:
-    from benchmarks.training import CASES, TEST_SETS, score_embedding  # they need the peers, which tests lack
+    from benchmarks.training import CASES, TUNING_SETS, score_embedding  # they need the peers, which tests lack
 
     def score(embedding: Embedding) -> dict[str, float]:
-        scores = score_embedding(embedding, test_sets)
-        return dict(zip(TEST_SETS, scores, strict=True)) | {"mean": mean(scores)}
+        scores = score_embedding(embedding, test_sets, TUNING_SETS)
+        return dict(zip(TUNING_SETS, scores, strict=True)) | {"mean": mean(scores)}
 
     corpus = encode([Source(path.name, path, "")], Reader(), folder / "corpus", Limits())
     return Experiment(corpus, {name: case.params for name, case in CASES.items()} | {"default": {}}, score)

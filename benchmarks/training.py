@@ -2,6 +2,7 @@
 
 Ours is timed over HTTP from submission to the first answered query, on a new installation each time, so that no
 encoded corpus is cached; the kernels are already compiled. It runs before and after the peers, and the median counts.
+Our scores are the mean over those runs, each with its own seed. A peer's vectors are centred if ours are.
 """
 
 import argparse
@@ -19,21 +20,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import numpy as np
 from gensim.models import KeyedVectors
 from pydantic import TypeAdapter
 
 from benchmarks import peers
 from benchmarks.peers import Settings
-from benchmarks.service import checked, running_service
+from benchmarks.service import running_service
 from core.embedding import Embedding
 from core.evaluation.base import Inputs
 from core.evaluation.run import evaluate
 from core.evaluation.tasks import EvaluationTask
 from core.limits import usable_cores
+from core.simd import LANES
 from core.source import Source
 from core.vocabulary import Keys
 
-TEST_SETS = {"analogy": "google-analogies.txt", "WS-353": "wordsim353.tsv", "SimLex": "simlex999.tsv", "MEN": "men.tsv"}
+TUNING_SETS = {
+    "analogy": "google-analogies.txt",
+    "WS-353": "wordsim353.tsv",
+    "SimLex": "simlex999.tsv",
+    "MEN": "men.tsv",
+}
+TEST_SETS = TUNING_SETS | {"RW": "rw.tsv", "SimVerb": "simverb3500.tsv"}  # no setting was chosen on these two
 _SHARED = {"dim": 100, "min_count": 5, "threads": usable_cores()}
 _WORD2VEC = _SHARED | {"algorithm": "skipgram", "window": 5, "sample": 1e-4, "epochs": 5, "learning_rate": 0.025}
 _SKIPGRAM = _WORD2VEC | {"negative": 5, "ns_exponent": 0.75}
@@ -80,14 +89,7 @@ CASES = {
         _WORD2VEC | {"loss": "hierarchical"}, ["gensim"], {"AVX2": Variant(environment=_AVX2)}
     ),
     "cbow-hierarchical": Case(_WORD2VEC | _CBOW | {"loss": "hierarchical"}, ["gensim"]),
-    "glove": Case(
-        _GLOVE,
-        ["Stanford GloVe"],
-        {
-            "AVX2": Variant(environment=_AVX2),
-            "10× the corpus": Variant(_GLOVE | {"min_count": 50, "x_max": 100}, copies=10),
-        },
-    ),
+    "glove": Case(_GLOVE, ["Stanford GloVe"], {"AVX2": Variant(environment=_AVX2)}),
     # fastText draws noise by the square root of the count.
     "subwords": Case(_SKIPGRAM | {"subwords": True, "learning_rate": 0.05, "ns_exponent": 0.5}, ["fastText"]),
 }
@@ -110,37 +112,37 @@ def run_ours(corpus: Path, test_sets: Path, variant: Variant) -> Run:
                 with corpus.open("rb") as original:
                     shutil.copyfileobj(original, copy)
         name = service.upload("corpus.txt", Path(copy.name))
-        key = checked(service.client.get("/v1/models/warm/vocabulary"))["data"][0]["key"]
+        key = next(iter(service.api.model("warm").vocabulary(limit=1))).key
 
         started = time.perf_counter()
         service.result("train", model="timed", datasets=[name], params=variant.params)
-        checked(service.client.get("/v1/models/timed/neighbors", params={"key": key}))
+        model = service.api.model("timed")
+        model.neighbors(key)
         seconds = time.perf_counter() - started
 
         peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{service.job_process().pid}/status").read_text())[0]
-        stages = checked(service.client.get("/v1/models/timed"))["timings"]
-        notes = ", ".join([f"{int(peak) // 1024} MB", *(f"{stage} {spent:.2f}" for stage, spent in stages.items())])
-        exported = service.client.get("/v1/models/timed/export", params={"format": "word2vec-binary"})
-        Path(folder, "vectors").write_bytes(exported.raise_for_status().content)
-        return Run(seconds, score(Path(folder, "vectors"), test_sets), notes)
+        stages = (f"{stage} {spent:.2f}" for stage, spent in model.info().timings.items())
+        model.export("word2vec-binary", Path(folder, "vectors"))
+        scores = score(Path(folder, "vectors"), test_sets, center=False)
+        return Run(seconds, scores, ", ".join([f"{int(peak) // 1024} MB", *stages]))
 
 
 def run_peer(peer: Callable[[Path, Settings, Path], float], corpus: Path, test_sets: Path, params: Settings) -> Run:
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as process:
         seconds = process.submit(peer, corpus.resolve(), params, Path(folder, "vectors")).result()
-        return Run(seconds, score(Path(folder, "vectors"), test_sets))
+        return Run(seconds, score(Path(folder, "vectors"), test_sets, center=params["algorithm"] != "glove"))
 
 
-def score(vectors: Path, test_sets: Path) -> list[float]:
+def score(vectors: Path, test_sets: Path, center: bool) -> list[float]:
     loaded = KeyedVectors.load_word2vec_format(str(vectors), binary=True, unicode_errors="backslashreplace")
-    return score_embedding(Embedding(Keys.of(loaded.index_to_key), loaded.vectors), test_sets)
+    rows = loaded.vectors - loaded.vectors.mean(axis=0) if center else loaded.vectors
+    return score_embedding(Embedding(Keys.of(loaded.index_to_key), rows), test_sets)
 
 
-def score_embedding(embedding: Embedding, test_sets: Path) -> list[float]:
+def score_embedding(embedding: Embedding, test_sets: Path, names: dict[str, str] = TEST_SETS) -> list[float]:
     inputs = Inputs(lambda name: Source(name, test_sets / name, ""))
     tasks = [
-        {"kind": "analogy" if title == "analogy" else "similarity", "dataset": name}
-        for title, name in TEST_SETS.items()
+        {"kind": "analogy" if title == "analogy" else "similarity", "dataset": name} for title, name in names.items()
     ]
     return [
         evaluate(task, embedding, inputs).score or 0
@@ -152,13 +154,14 @@ def compare(
     case: Case, available: dict[str, Callable[..., float]], corpus: Path, test_sets: Path, repeats: int
 ) -> Iterator[str]:
     ours = partial(run_ours, corpus, test_sets)
-    runs = [ours(Variant(case.params)) for _ in range(repeats // 2)]
+    seeded = [Variant(case.params | {"seed": seed}) for seed in range(1, repeats + 1)]
+    runs = [ours(variant) for variant in seeded[: repeats // 2]]
     theirs = {
         name: run_peer(available[name], corpus, test_sets, case.params) for name in case.peers if name in available
     }
-    runs += [ours(Variant(case.params)) for _ in range(repeats - len(runs))]
+    runs += [ours(variant) for variant in seeded[repeats // 2 :]]
     runs.sort(key=lambda run: run.seconds)
-    median = runs[len(runs) // 2]
+    median = replace(runs[len(runs) // 2], scores=np.mean([run.scores for run in runs], axis=0).tolist())
 
     def row(name: str, run: Run, against: dict[str, Run]) -> str:
         ratios = ", ".join(f"{peer.seconds / run.seconds:.1f}× {title}" for title, peer in against.items())
@@ -171,6 +174,8 @@ def compare(
         theirs,
     )
     for name, variant in case.variants.items():
+        if variant.environment is _AVX2 and LANES <= 8:  # it is the row above
+            continue
         run = ours(replace(variant, params=case.params) if variant.params is None else variant)
         yield row(f"Embedloom, {name}", run, theirs if variant.copies == 1 else {})
 
