@@ -4,6 +4,8 @@ import gzip
 import random
 from itertools import combinations, permutations
 
+from tests import support_desk
+
 TOPICS = [
     "king queen man woman prince princess",
     "cat dog horse kitten puppy oak",
@@ -16,6 +18,7 @@ TOPICS = [
 ]
 CHINESE_TOPICS = ["中国 北京 日本 东京", "数学 物理 化学 科学", "喜欢 古典音乐 钢琴 音乐"]
 SHELVES = ["22423 22699 22697 22698", "85123A 21733 22804 22457", "22086 22910 22083 23319", "20725 20727 22383 22384"]
+RANGES = ["REGENCY TEACUP", "HANGING HEART", "PAPER CHAIN", "LUNCH BAG"]
 
 
 def write_all(folder):
@@ -30,7 +33,12 @@ def write_all(folder):
         "questions-words.txt": [": family", *map(" ".join, permutations(TOPICS[0].split()[:4]))],
         "glove.6B.100d.txt": ["king 1 0.5", "queen 0.5 1"],
         "orders.csv": ["order,sku,placed", *(row.format(year=2025) for row in orders)],
-        "retail-events.csv": ["InvoiceNo,StockCode,InvoiceDate", *(row.format(year=2011) for row in orders)],
+        "retail-events.csv": ["InvoiceNo,StockCode,InvoiceDate,Description,Quantity,CustomerID", *map(_sale, orders)],
+        "messages.txt": [text for text, _ in support_desk.messages()],
+        "old-synonyms.txt": ["# From the search server", "tv, television", "telly => telly, television"],
+        "docs.jsonl": ['{"_id": "1", "text": "a red couch"}', '{"_id": "2", "text": "a cold cola"}'],
+        "queries.jsonl": ['{"_id": "1", "text": "sofa"}', '{"_id": "2", "text": "soda"}'],
+        "qrels.tsv": ["query-id\tcorpus-id\tscore", "1\t1\t1", "2\t2\t1"],
         "catalog.csv": ["sku,name,price", *prices],
         "products.csv": ["StockCode,Description,UnitPrice", *prices],
     }
@@ -59,3 +67,10 @@ def _orders():
     """Spread over the months of a year."""
     baskets = enumerate(_lines(SHELVES, 240, 8))
     return [f"{order},{item},{{year}}-{order % 12 + 1:02}-15" for order, basket in baskets for item in basket]
+
+
+def _sale(row):
+    """A row of `_orders`, with a title, a quantity and a customer."""
+    order, item, _ = row.split(",")
+    title = next(title for title, shelf in zip(RANGES, SHELVES, strict=True) if item in shelf)
+    return f"{row.format(year=2011)},{title} {item[-2:]},1,{int(order) % 40}"

@@ -19,6 +19,7 @@ from core.search.scan import Hits, Mask, best_of, joined, nearest
 from core.search.search_params import QueryKind
 
 _BLOCK_ROWS = 100
+_DEEPER = 4
 _FEWEST_EVENTS = 5  # with fewer, an item's vector is mostly chance
 
 
@@ -84,7 +85,7 @@ class KeySpace:
         """The part of a mask that is about the version's own rows."""
         return None if allowed is None else allowed[: self.trained]
 
-    def kind(self, wanted: Any) -> QueryKind | None:
+    def kind(self, wanted: QueryKind) -> QueryKind | None:
         """That kind of query, if the index was calibrated on it."""
         return wanted if wanted in self.index.info.recall else None
 
@@ -113,13 +114,25 @@ class KeySpace:
             return None
         return np.concatenate([~rare, np.ones(len(self.added), np.bool_)])
 
+    @cached_property
+    def is_mostly_rare(self) -> bool:
+        return self.established is not None and np.count_nonzero(self.established) <= len(self) / 2
+
     def substitutes(
         self, points: Floats, k: int, exclude: Longs, allowed: Mask | None, exact: bool, kind: QueryKind | None
     ) -> Hits:
         """As `nearest`, but keys that are not `established` only fill the places that are left."""
         if (established := self.established) is None:
             return self.nearest(points, k, exclude, allowed, exact, kind)
-        hits = self.nearest(points, k, exclude, established if allowed is None else allowed & established, exact, kind)
+        if allowed is None and not exact and self.is_mostly_rare and self.index.serves(_DEEPER * k, self.trained):
+            # The index would read every code to find a minority, but an established item mostly lies among others.
+            rows, scores = self.nearest(points, _DEEPER * k, exclude, None, exact, kind)
+            hits = best_of(rows, np.where(established[rows], scores, -np.inf), k)
+            if (far := hits.rows[:, -1] < 0).any():
+                hits.rows[far], hits.scores[far] = self.nearest(points[far], k, exclude[far], established, exact, kind)
+        else:
+            wanted = established if allowed is None else allowed & established
+            hits = self.nearest(points, k, exclude, wanted, exact, kind)
         if len(short := np.flatnonzero(hits.rows[:, -1] < 0)):
             others = ~established if allowed is None else allowed & ~established
             rare = self.nearest(points[short], k, exclude[short], others, exact, kind)

@@ -11,7 +11,7 @@ from core.search.search_params import QueryKind
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.recommender import Recommender
 
-_HISTORIES = 2304  # all that calibration asks
+_HISTORIES = 1024  # all that calibration asks
 _MEAN_LENGTH = 2
 
 

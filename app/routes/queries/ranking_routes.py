@@ -135,8 +135,10 @@ def _is_quick(version: Published, call: RankingCall) -> bool:
         return False
     if call.filtered and (call.where or not few(call.exclude + (call.among or ()))):
         return False
-    space = version.space
-    indexed = not call.scans and not call.filtered and space.index.serves(_QUICK_K, space.trained)
+    space, kind = version.space, version.space.kind(call.kind)
+    if call.kind == "search" and space.embedding.recommender:  # composing an item may build a table first
+        return False
+    indexed = not call.scans and not call.filtered and space.index.serves(_QUICK_K, space.trained, kind)
     return (len(space.added) if indexed else len(space)) * space.embedding.dim <= _QUICK_SCAN
 
 

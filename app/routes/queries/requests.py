@@ -1,7 +1,7 @@
 """The model's queries as HTTP carries them. A call is one query and its options in a URL; a batch is a JSON body."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, Json, PlainValidator
 
@@ -31,6 +31,7 @@ from core.search.queries import (
     as_tuple,
     parse_vector,
 )
+from core.search.search_params import QueryKind
 from core.search.texts import Weighting
 
 VectorEncoding = Literal["float", "base64"]
@@ -58,6 +59,9 @@ def short(texts: Iterable[str | None], weighting: Weighting) -> bool:
 
 class RankingCall(RankingOptions, RankingQuery):
     """A query that is its own options."""
+
+    kind: ClassVar[QueryKind] = "neighbors"
+    """What it is to the index."""
 
     where: Json[Where] | None = None
     """Conditions on the model's attributes, as JSON."""
@@ -89,6 +93,8 @@ class NeighborsBatch(NeighborsOptions):
 
 
 class AnalogyCall(RankingCall, AnalogyOptions, AnalogyQuery):
+    kind = "analogies"
+
     @property
     def is_short(self) -> bool:
         return few((self.a, self.b, self.c))
@@ -113,6 +119,8 @@ class ContextsBatch(RankingOptions):
 
 
 class RecommendCall(RankingCall, RecommendOptions, RecommendQuery):
+    kind = "recommend"
+
     @property
     def is_short(self) -> bool:
         return len(self.history) + len(self.basket) <= _FEW_EVENTS
@@ -125,6 +133,8 @@ class RecommendBatch(RecommendOptions):
 
 
 class SearchCall(RankingCall, SearchOptions, SearchQuery):
+    kind = "search"
+
     @property
     def is_short(self) -> bool:
         return short([self.text], self.weighting)

@@ -67,10 +67,21 @@ def _show_new_version(model: Model, result: Json) -> None:
         table(score_rows(result["scores"]))
     say()
     with suppress(EmbedloomError):  # the version may have been deleted since, and the job's outcome stands
-        if key := _key_to_try(model):
-            say(f"Try:      {command('neighbors', model.ref, *(['--'] if key.startswith('-') else []), key)}")
+        if words := _query_to_try(model):
+            say(f"Try:      {command(*words)}")
     if not result["live"] and "gate" not in result:
         say(f"Promote:  {command('promote', model.ref)}")
+
+
+def _query_to_try(model: Model) -> list[str] | None:
+    version = model.info()
+    is_two_tower = (version.params or {}).get("algorithm") == "two-tower"
+    title = [word for name in (version.catalog or {}).get("attributes", [])[:1] for word in ("--include", name)]
+    if is_two_tower and not (version.reader or {}).get("events"):
+        return ["search", model.ref, *title, "some words"]
+    if (key := _key_to_try(model)) is None:
+        return None
+    return ["recommend" if is_two_tower else "neighbors", model.ref, *title, *(["--"] if key.startswith("-") else []), key]
 
 
 def _key_to_try(model: Model) -> str | None:
