@@ -123,7 +123,10 @@ def training(bench: Bench) -> Rows:
     bench.language.write_events(tokens // 5, bench.folder / "events.csv")
     events = {"item": "item", "group": "user", "time": "time", "until": "2025-12-01"}
     dataset = service.upload("events.csv", bench.folder / "events.csv")
-    yield "events", bench.train(dataset, "shop", thinned, reader={"events": events})
+    yield (
+        "events, skip-gram",
+        bench.train(dataset, "shop", thinned | {"algorithm": "skipgram"}, reader={"events": events}),
+    )
     yield "evaluate `next_item`", bench.job("evaluate", model="shop", tasks=[{"kind": "next_item", "dataset": dataset}])
 
 
@@ -183,6 +186,40 @@ def queries(bench: Bench) -> Rows:
     yield "embed 1,000 texts", bench.api(lambda: model.embed(texts, weighting="idf"))
 
 
+def recommending(bench: Bench) -> Rows:
+    api, language = bench.service.api, bench.language
+    titles = [" ".join(words) for words in language.words(language.size + 1000, 4)]
+    rows = "".join(f"{item},{title},{item % 50}\n" for item, title in enumerate(titles[: language.size]))
+    catalog = {"dataset": bench.service.upload("titles.csv", f"item,title,price\n{rows}")}
+    reader = {"events": {"item": "item", "group": "user", "time": "time", "until": "2025-12-01"}}
+    yield (
+        "two-tower, with titles",
+        bench.job("train", model="items", datasets=["events.csv"], reader=reader, catalog=catalog),
+    )
+    task = {"kind": "recommendation", "dataset": "events.csv"}
+    yield "evaluate `recommendation`", bench.job("evaluate", model="items", tasks=[task])
+    yield "documents from those titles", bench.job("train", model="documents", catalog=catalog)
+    items, documents, histories = api.model("items"), api.model("documents"), language.draw(1000, 10).tolist()
+    yield "the first `include`", bench.api(lambda: items.recommend(histories[0], include="title"))
+    calls: dict[str, Callable[[], object]] = {
+        "recommend": lambda: items.recommend(histories[1]),
+        "recommend, `where` keeps 2%": lambda: items.recommend(histories[1], where={"price": 7}),
+        "recommend, no key is known": lambda: items.recommend("unknown"),
+        "1,000 histories in a batch": lambda: items.recommend_batch(histories),
+        "search": lambda: documents.search(titles[-1]),
+        "1,000 searches in a batch": lambda: documents.search_batch(titles[-1000:]),
+        "keys by a title that none has": lambda: items.vocabulary(contains="no such title", limit=8),
+    }
+    for title, call in calls.items():
+        call()
+        yield title, bench.api(call)
+    new = {f"new{number}": {"title": title} for number, title in enumerate(titles[-1000:])}
+    yield "add 1,000 items, and ask", bench.api(lambda: (items.set_attributes(new), items.recommend("new0")))
+    export = partial(items.export_recommendations, bench.folder / "exported")
+    yield "recommendations for every item", bench.api(export)
+    yield "… for every user", bench.api(partial(export, "dataset:events.csv", format="parquet"))
+
+
 def command_line(bench: Bench) -> Rows:
     text, vectors, (a, b, c) = bench.folder / "text.txt", bench.folder / "exported", bench.language.keys[41:44]
     bench.forget()
@@ -194,6 +231,8 @@ def command_line(bench: Bench) -> Rows:
         ("neighbors", "m", a),
         ("analogy", "m", a, b, c),
         ("similarity", "m", a, b),
+        ("recommend", "items", 1, 2),
+        ("search", "documents", a),
         ("promote", "other@latest"),
         ("models",),
     ):
@@ -204,7 +243,7 @@ def run(scale: float, chinese: Path) -> Rows:
     with TemporaryDirectory() as folder, running_service() as service:
         bench = Bench(service, Path(folder), scale, Language(int(200_000 * scale)), chinese)
         Path(folder, "text.txt").write_bytes(bench.language.text(int(5e6 * scale), 50))
-        for part in training, retraining, evaluation, formats, queries, command_line:
+        for part in training, retraining, evaluation, formats, queries, recommending, command_line:
             yield from part(bench)
 
 

@@ -81,7 +81,13 @@ def _query_to_try(model: Model) -> list[str] | None:
         return ["search", model.ref, *title, "some words"]
     if (key := _key_to_try(model)) is None:
         return None
-    return ["recommend" if is_two_tower else "neighbors", model.ref, *title, *(["--"] if key.startswith("-") else []), key]
+    return [
+        "recommend" if is_two_tower else "neighbors",
+        model.ref,
+        *title,
+        *(["--"] if key.startswith("-") else []),
+        key,
+    ]
 
 
 def _key_to_try(model: Model) -> str | None:

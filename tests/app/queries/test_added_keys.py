@@ -91,3 +91,17 @@ def test_of_a_catalog_and_a_change_the_later_holds(service):
     copy = service.api.import_vectors("added-copy", bundle.getvalue(), format="bundle")
     copy.set_attributes(changes)
     assert prices(copy) == before | {"tea-2": {"price": 22}}
+
+
+def test_a_document_of_real_length_is_found_by_words_that_are_new_too(service):
+    texts = [
+        {"id": f"{name}-{n}", "text": f"about {name} and more {name}, part {n}"}
+        for name in shops.AISLES
+        for n in range(9)
+    ]
+    model = service.api.train("added-documents", catalog={"dataset": texts, "key": "id", "features": ["text"]})
+    model.set_attributes({"long": {"text": "zeppelin airships over the garden. " * 20_000, "year": 1900}})
+    assert model.search("zeppelin airships")[0].key == "long"
+    assert keys(model.search("tea", where={"year": 1900})) == ["long"]
+    assert aisle(model.neighbors("long")[0].key) == "garden"
+    assert model.vectors("long") == pytest.approx(model.embed(model.attributes("long")["long"]["text"]), abs=1e-5)
