@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from app import errors, openapi
 from app.console import routes as console
+from app.handover import Handover
 from app.middleware.gateway import Gateway
 from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, recommendations, synonyms
 from app.routes.queries import attribute_routes, measure_routes, openai_routes, ranking_routes, sense_routes
@@ -62,6 +63,7 @@ def create_app() -> ASGIApp:
     app.state.settings, app.state.store, app.state.registry_cache = store.settings, store, registry_cache
     app.state.job_waiters = JobWaiters(store.database)
     app.state.models = ModelCache(store, registry_cache)
+    app.state.handover = Handover(app.state.models, registry_cache)
     errors.install(app)
     # Flat, because an included router costs every request some time.
     app.router.routes[:0] = [route for module in _ROUTE_MODULES for route in module.router.routes]
