@@ -2,7 +2,7 @@
 
 A page's `sh` and `python` blocks run in order, in one shell; `python` blocks with no `sh` between them are one program.
 What cannot run here, such as installing or starting a server, belongs in a `console` or `text` block. The pages' files
-come from tests/documented_files.py.
+come from tests/documented_files.py and documented_texts.py.
 """
 
 import os
@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.service import running_service
-from tests import documented_files
+from tests import documented_files, documented_texts, services
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
@@ -64,6 +64,7 @@ def script(page, url):
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     documented_files.write_all(folder)
+    documented_texts.write_all(folder)
     return folder
 
 
@@ -78,9 +79,21 @@ def installation(files, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def database(page, monkeypatch):
+    """The variables of a page that needs pgvector. PGVECTOR_BIN names the programs of a PostgreSQL that has it."""
+    if page != "docs/recipes/pgvector.md":
+        yield {}
+        return
+    programs = os.environ.get("PGVECTOR_BIN") or pytest.skip("PGVECTOR_BIN is not set")
+    monkeypatch.setenv("PATH", programs, prepend=os.pathsep)
+    with services.running(services.Postgres) as server:
+        yield {"DATABASE_URL": server.new_database()}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
-def test_a_page_runs_as_written(page, files, installation, tmp_path):
+def test_a_page_runs_as_written(page, files, installation, database, tmp_path):
     commands = "".join(code for language, code in blocks(page) if language == "sh")
     assert not NOT_FOR_A_TEST.search(commands), "That belongs in a `console` block."
     if any("gensim" in code for _, code in blocks(page)):
@@ -93,7 +106,7 @@ def test_a_page_runs_as_written(page, files, installation, tmp_path):
         ended = subprocess.run(
             ["bash", "-v", "-c", script(page, service.url)],
             cwd=shutil.copytree(files, tmp_path / "files"),
-            env=os.environ | variables | {"EMBEDLOOM_API_KEY": settings.get("admin_key", "")},
+            env=os.environ | variables | database | {"EMBEDLOOM_API_KEY": settings.get("admin_key", "")},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
