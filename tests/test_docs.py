@@ -22,7 +22,8 @@ from tests import documented_files, documented_texts, services
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
-FROM_NOTHING = ("README.md", "docs/cli.md", "docs/python.md", "docs/recipes/")  # the others have `installation`
+# The other pages start with `installation`.
+FROM_NOTHING = ("README.md", "docs/cli.md", "docs/python.md", "docs/recipes/", "docs/search.md", "docs/synonyms.md")
 ADMIN_KEY = "a-long-secret-only-for-tests"
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)

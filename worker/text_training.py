@@ -57,7 +57,7 @@ def _with_pairs(run: Run, account: Account) -> TextData:
     if run.catalog is None:
         by_count = np.argsort(-np.bincount(log.key_of, minlength=len(log.keys)), kind="stable")
         rows = np.argsort(by_count)
-        used = by_count[: len(np.unique(log.key_of))]
+        used = by_count[: len(np.unique(log.key_of))]  # a fraction of the log may lack some
         data = TextData(Keys.of(log.keys).take(used), [], [], log.text_of, log.key_of)
     else:
         data, rows = _documents(run), run.catalog.keys.rows_of(log.keys)

@@ -30,6 +30,7 @@ _HELD_OUT_DOCUMENTS = 2000
 _SAMPLE_QUERIES = 2000
 _FOR_PAIRS = {"epochs", "learning_rate", "temperature", "dropout", "negatives"}
 _FOR_ALL_TEXTS = {"algorithm", "dim", "min_count", "max_vocab", "threads", "seed"}
+_FOR_LABELS = 128  # dimensions
 _PAIRS_SHARE = 0.15  # of the pretrained part, beside short random rows that will grow
 
 
@@ -75,15 +76,14 @@ def train_texts(
     written = data.documents + data.texts
     counted = count_words(written, reader, most_terms, params.min_count, limits.max_job_memory, tick("counting"))
     _check_memory(data, counted, params, start, limits)
-    documents, texts = (
-        counted.texts.part(slice(*ends)) for ends in [(len(data.documents),), (len(data.documents), None)]
-    )
+    documents = counted.texts.part(slice(len(data.documents)))
     random, learnt = np.random.default_rng(params.seed), None
     # BLAS sums in an order that depends on its number of threads.
     with threadpool_limits(1, "blas"):
         tick("training")(0)
         model, notices = _first_model(counted, documents, start, params, random)
         if data.texts:
+            texts = counted.texts.part(slice(len(data.documents), None))
             pairs = Pairs(texts, documents, len(data.keys), data.text_of, data.key_of)
             learnt = learn_pairs(model, counted, pairs, params, given.epochs is None, tick("training"))
             model, params = learnt.model, params.model_copy(update={"epochs": learnt.epochs})
@@ -109,7 +109,7 @@ def _first_model(
 ) -> tuple[TextModel, list[str]]:
     """The model before any pair is learnt, and any notices."""
     dim, written, has_documents = params.dim, counted.texts.written, len(documents.words.rows) > 0
-    lent = min(start.dim, max(dim // 2, dim - 128)) if start else 0
+    lent = min(start.dim, dim // 2 if has_documents else max(dim // 2, dim - _FOR_LABELS)) if start else 0
     part = start and pretrained_part(start, counted, written[:: 1 + len(written) // 2000], lent, dim)
     if not has_documents:
         model = blank_model(counted, dim - lent, dim)
@@ -155,9 +155,9 @@ def _resolve(
     if data.documents:  # the more dimensions, the better rare words are told apart
         dim = 1024 if keys <= 100_000 else 512 if keys <= 300_000 else 256
     else:
-        dim = 128 if keys <= 1000 else 256
+        dim = _FOR_LABELS if keys <= 1000 else 2 * _FOR_LABELS
     if start:  # pgvector indexes up to 2,000 dimensions
-        dim = min(dim + start.dim, 2000) if keys <= 300_000 else dim + min(start.dim, 128) - 64
+        dim = min(dim + (start.dim if keys <= 300_000 else min(start.dim, 128)), 2000)
     if live_dim and dim / 2 <= live_dim <= 2 * dim:
         dim = live_dim
     defaults = {
