@@ -8,6 +8,7 @@ from contextlib import suppress
 from app.middleware.metrics import LOADED_MODELS
 from app.state.registry_cache import RegistryCache
 from core.errors import Unavailable
+from core.search.queries import RecommendOptions, RecommendQuery
 from core.version import verify_version
 from store.registry import VersionRef
 from store.store import Store
@@ -90,6 +91,8 @@ class ModelCache:
         version.index.load()
         if encoder := version.embedding.text_encoder:
             encoder.encode([""])  # or the event loop would build its tokenizer, for the first short query
+        if version.embedding.recommender:  # likewise, sort its items by popularity
+            list(version.recommend([RecommendQuery()], RecommendOptions()))
         return version
 
     async def _verify(self, ref: VersionRef, version: Published) -> None:

@@ -133,7 +133,9 @@ def _read(store: Store, name: str, keys: list[str], embedding: Embedding | None)
 
 
 @router.patch("/{name}/attributes")
-def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -> AttributesChanged:
+async def set_attributes(
+    store: StoreDep, name: NamePath, changes: AttributeChanges, request: Request
+) -> AttributesChanged:
     """Merge by key, all at once. Null removes an attribute, or all of a key's.
 
     A key that a version lacks is served by it at once, if it is given features of that version's catalog.
@@ -141,7 +143,9 @@ def set_attributes(store: StoreDep, name: NamePath, changes: AttributeChanges) -
     if len(changes.root) > _KEYS_PER_CALL:
         message = f"One call may change {_KEYS_PER_CALL:,} keys. Split it, or upload a table and POST its name here."
         raise TooLarge("batch_too_large", message, limit=_KEYS_PER_CALL)
-    return AttributesChanged(model=name, changed=_merge(store, name, changes.root))
+    changed = await run_in_threadpool(_merge, store, name, changes.root)
+    await request.app.state.handover.settle(name, name)
+    return AttributesChanged(model=name, changed=changed)
 
 
 @router.post("/{name}/attributes")
@@ -149,7 +153,9 @@ async def import_attributes(
     store: StoreDep, name: NamePath, body: AttributesImport, request: Request
 ) -> AttributesImported:
     """Merge an uploaded table, of which an empty cell removes the attribute. It is checked whole before any change."""
-    return await run_in_threadpool(_import, store, name, body, await _live(request, name))
+    imported = await run_in_threadpool(_import, store, name, body, await _live(request, name))
+    await request.app.state.handover.settle(name, name)
+    return imported
 
 
 def _import(store: Store, name: str, body: AttributesImport, live: Embedding | None) -> AttributesImported:

@@ -105,7 +105,5 @@ async def version_of(request: Request, ref: str, queries: int = 1, attributes: b
             f"The batch has {queries:,} queries and the limit is {limit:,}. Split it, or raise EMBEDLOOM_MAX_BATCH."
         )
         raise TooLarge("batch_too_large", message, limit=limit)
-    version: Published = await state.models.get(ref)
-    if attributes or version.current_keys.features:
-        await state.models.refresh_keys(version, attributes)
+    version: Published = await state.handover.version(ref, attributes)
     return version
