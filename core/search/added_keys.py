@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Floats
+from core.documents.words import document_text
 from core.embedding import Embedding
 from core.search.scan import inverse_lengths
 
@@ -88,9 +89,5 @@ def compose(embedding: Embedding, catalog: Sequence[Cells]) -> tuple[Floats, Flo
         if recommender:
             vectors[block], queries[block] = recommender.new_items(catalog[block])
         elif encoder:
-            vectors[block] = encoder.encode([_as_text(cells) for cells in catalog[block]]).vectors
+            vectors[block] = encoder.encode([document_text(cells.values()) for cells in catalog[block]]).vectors
     return vectors, queries
-
-
-def _as_text(cells: Cells) -> str:
-    return "\n".join(str(part) for cell in cells.values() for part in (cell if isinstance(cell, list) else [cell]))
