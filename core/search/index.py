@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from math import ceil, isqrt
+from math import ceil, inf, isqrt
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from core.arrays import Floats, Longs
 from core.checksums import FileChecksum
 from core.folders import map_array
 from core.limits import usable_cores
-from core.search.scan import Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
+from core.search.scan import GATHERED_SHARE, Hits, Mask, best_of, inverse_lengths, joined, nearest, unit
 from core.search.search_params import STORED_BY_ALIAS, QueryKind, SearchParams
 
 if TYPE_CHECKING:  # FAISS takes a while to import, and small models do without it
@@ -33,6 +33,11 @@ _SCANNED_KEYS = 10_000
 _SCANNED_NUMBERS = 1_000_000
 _QUERIES_PER_TASK = 64
 _NUMBERS_PER_TASK = 400_000_000  # queries × keys × dim; less is not worth waking a thread for
+# With a filter: the least share of keys for which an unfiltered search is tried first, and what that costs; and what
+# copying the allowed rows costs, in queries. See `_scan_cost`.
+_COMMON_SHARE = 0.1
+_WIDE_SEARCH_COST = 0.4
+_GATHER_COST = 16
 
 _CORES = usable_cores()
 _helpers = ThreadPoolExecutor(max(1, _CORES - 1), "search")
@@ -178,13 +183,20 @@ class VectorIndex:
                 own = None if exclude is None else exclude[short]
                 hits.rows[short], hits.scores[short] = search(directions[short], k, own, allowed)
 
-        if allowed is not None and np.count_nonzero(allowed) > len(allowed) / 2:
-            # A filter that keeps most keys usually keeps k of the nearest few, which are much quicker to find.
-            rows, scores = fast(directions, 3 * k, exclude, None)
-            hits = best_of(rows, np.where(allowed[rows], scores, -np.inf), k)
-            complete(hits, fast)
+        def filtered(some: Floats, k: int, own: Longs | None, allowed: Mask | None) -> Hits:
+            return (self._scan if _scan_cost(share, len(some)) < 1 else fast)(some, k, own, allowed)
+
+        share = 1 if allowed is None else int(np.count_nonzero(allowed)) / len(allowed)
+        if allowed is None:
+            hits = fast(directions, k, exclude, None)
+        elif share < _COMMON_SHARE or _scan_cost(share, len(directions)) < _WIDE_SEARCH_COST:
+            hits = filtered(directions, k, exclude, allowed)
         else:
-            hits = fast(directions, k, exclude, allowed)
+            # Such a filter usually keeps k of the nearest few, which are much quicker to find. If it were random, this
+            # many would be three standard deviations more than enough.
+            rows, scores = fast(directions, ceil((k + 3 * (k * (1 - share)) ** 0.5) / share), exclude, None)
+            hits = best_of(rows, np.where(allowed[rows], scores, -np.inf), k)
+            complete(hits, filtered)
         complete(hits, self._scan)
         return hits
 
@@ -198,6 +210,11 @@ class VectorIndex:
 
     def _scan(self, queries: Floats, k: int, exclude: Longs | None, allowed: Mask | None) -> Hits:
         return nearest(self.vectors, queries, k, exclude, allowed, self.scales, repeatable=True)
+
+
+def _scan_cost(share: float, queries: int) -> float:
+    """For each query, of scanning a `share` of the keys, where reading every code through a filter costs 1."""
+    return share * (1 + _GATHER_COST / queries) if share < GATHERED_SHARE else inf
 
 
 def _shared_out(run: Callable[[int], Hits], starts: range) -> list[Hits]:

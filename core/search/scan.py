@@ -13,6 +13,9 @@ Mask = NDArray[np.bool_]
 Scorer = Callable[[slice, slice | Longs], Floats]
 """Given some queries and some keys, a new (queries, keys) array."""
 
+GATHERED_SHARE = 1 / 3
+"""A filter that allows fewer keys has them copied together. Copying a row costs about as much as scoring three."""
+
 _BLOCK_QUERIES = 256
 _BLOCK_SCORES = 1 << 20
 _BLOCK_ROWS = 1 << 16
@@ -97,8 +100,9 @@ def scan(
     BLAS rounds differently for each shape of block. With `repeatable`, each query's best are scored again on their
     own, so that a query gets the very same scores in any batch.
     """
-    # Copying a row costs about as much as scoring three, so only a minority is worth gathering.
-    gathered = np.flatnonzero(allowed) if allowed is not None and np.count_nonzero(allowed) < size / 3 else None
+    gathered = (
+        np.flatnonzero(allowed) if allowed is not None and np.count_nonzero(allowed) < size * GATHERED_SHARE else None
+    )
     keys = np.arange(size) if gathered is None else gathered
     if not count or not len(keys):
         return best_of(np.empty((count, 0), np.int64), np.empty((count, 0), np.float32), k)

@@ -9,7 +9,7 @@ from core.search.analogy import offsets
 from core.search.clustering import spherical_kmeans
 from core.search.fastscan import FastScan
 from core.search.index import StoredIndex, VectorIndex, build_index
-from core.search.scan import nearest, unit
+from core.search.scan import joined, nearest, unit
 from tests.vectors import clustered, directions
 
 SIZE = 40_000
@@ -95,6 +95,18 @@ def test_a_filter_that_keeps_only_distant_clusters_gives_their_best(index, clust
     assert (hits.rows >= 0).all()
     assert allowed[hits.rows].all()
     assert recall(hits, nearest(index.vectors, queries, 10, None, allowed)) >= 0.99
+
+
+@pytest.mark.parametrize("share", [0.27, 0.4, 0.9, 1])
+@pytest.mark.parametrize("batch", [1, 100])
+def test_a_scattered_filter_gives_its_best_singly_and_in_a_batch(index, share, batch):
+    allowed, own = np.random.default_rng(0).random(SIZE) < share, np.arange(10, 110)[:, None]
+    queries = index.vectors[10:110]
+    hits = joined(
+        [index.search(queries[at : at + batch], 10, own[at : at + batch], allowed) for at in range(0, 100, batch)]
+    )
+    assert allowed[hits.rows].all() and (hits.rows != own).all()
+    assert recall(hits, nearest(index.vectors, queries, 10, own, allowed)) >= 0.99
 
 
 @pytest.mark.parametrize("k", [300, SIZE])
