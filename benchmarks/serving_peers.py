@@ -19,7 +19,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import LiteralString
 from urllib.parse import urlencode
 
 import httpx
@@ -49,11 +48,10 @@ class Case:
     def path(self, rows: list[int], **more: object) -> str:
         names = "abc" if self.call == "analogy" else ["key"]
         where = {"where": json.dumps({"category": {"lt": WANTED_CATEGORIES}})} if self.filtered else {}
-        return (
-            f"/{self.call}?{urlencode(dict(zip(names, (self.keys[row] for row in rows), strict=False)) | where | more)}"
-        )
+        asked = dict(zip(names, (self.keys[row] for row in rows), strict=False))
+        return f"/{self.call}?{urlencode(asked | where | more)}"
 
-    def sql(self, rows: list[int] | list[str]) -> LiteralString:
+    def sql(self, rows: list[int] | list[str]) -> str:
         a, b, c = (f"(SELECT v FROM words WHERE id = {row})" for row in rows)
         point, own = (f"(SELECT {b} - {a} + {c})", rows) if self.call == "analogy" else (a, rows[:1])
         where = f"id NOT IN ({', '.join(map(str, own))})" + f" AND category < {WANTED_CATEGORIES}" * self.filtered
@@ -77,12 +75,10 @@ class Pgvector:
     """A table of unit vectors, searched by inner product."""
 
     def __init__(self, url: str, keys: list[str], vectors: Floats) -> None:
-        self._url, self._size = url, len(keys)
+        self._url, (self._size, dim) = url, vectors.shape
         self._connection = connection = psycopg.connect(url, autocommit=True)
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
-        connection.execute(
-            f"CREATE TABLE words (id int PRIMARY KEY, key text, category int, v vector({len(vectors.T)}))"
-        )
+        connection.execute(f"CREATE TABLE words (id int PRIMARY KEY, key text, category int, v vector({dim}))")
         with connection.cursor().copy("COPY words FROM STDIN") as copy:
             for row, (key, vector) in enumerate(zip(keys, unit(vectors), strict=True)):
                 copy.write_row((row, key, row % CATEGORIES, str(vector.tolist())))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, StrictBool, model_validator
 
-from core.arrays import Ids
+from core.arrays import Bytes, Ids
 from core.errors import Invalid
 from core.schema import Schema
 
@@ -36,6 +36,8 @@ Page = tuple[Ids, list[dict[str, Any]]]
 _COMPARISONS = {"gt": "greater", "gte": "greater_equal", "lt": "less", "lte": "less_equal"}  # as Arrow names them
 _ISO_DATE = r"^\d{4}-\d\d"
 _PAGE_ROWS = 4096  # turned into columns at a time: a few milliseconds with the GIL
+_REMEMBERED_FILTERS = 256
+_LONGEST_REMEMBERED = 4096  # characters
 
 _BOOLEANS, _NUMBERS, _TEXT, _EMPTY_LIST = "true or false", "numbers", "text", "empty lists"
 _KINDS = {bool: _BOOLEANS, int: _NUMBERS, float: _NUMBERS, str: _TEXT}
@@ -208,6 +210,25 @@ class Attributes:
 
     def matching(self, where: Where) -> NDArray[np.bool_]:
         """The rows that meet every condition. One that lacks the attribute meets only `not` and `not_in`."""
+        remembered, asked = self._matched, repr(where)
+        if (bits := remembered.get(asked)) is None:
+            bits = np.packbits(self._match(where))
+            if len(remembered) >= _REMEMBERED_FILTERS:
+                remembered.clear()
+            if len(asked) <= _LONGEST_REMEMBERED:
+                remembered[asked] = bits
+        return np.unpackbits(bits, count=self.size).view(bool)
+
+    def remembers(self, where: Where) -> bool:
+        """Whether `matching` has its answer at hand."""
+        return repr(where) in self._matched
+
+    @cached_property
+    def _matched(self) -> dict[str, Bytes]:
+        """A site asks a few filters again and again. For each, a bit a row."""
+        return {}
+
+    def _match(self, where: Where) -> NDArray[np.bool_]:
         allowed = np.ones(self.size, bool)
         for name, given in where.items():
             condition = given if isinstance(given, Condition) else Condition.model_validate({"in": [given]})
