@@ -29,6 +29,7 @@ async function render() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   const path = location.hash.split("?")[0];
+  const typedBefore = document.activeElement.value;
   main.ariaBusy = "true";
   loading.textContent = "Loading…";
   let page, content;
@@ -46,7 +47,7 @@ async function render() {
   }
   if (signal.aborted) return;
 
-  const focused = document.activeElement.id;
+  const { id: focused, value: typed } = document.activeElement;
   page?.curl.draw(); // a key may have been entered since the first call
   fill(main, content, page?.curl.element);
   main.ariaBusy = "false";
@@ -58,6 +59,10 @@ async function render() {
   const stayed = path === shownPath;
   const target = document.getElementById(focused) ?? (stayed && main.querySelector("#results")) ?? title;
   if (shownPath !== null) (target || title).focus({ preventScroll: true });
+  if (stayed && typed !== typedBefore && target.matches("[role=combobox]")) {
+    target.value = typed; // typed while the view was loading
+    target.dispatchEvent(new Event("input"));
+  }
   // On a phone the link that was tapped is far below the answer that it leads to.
   const answerIsAbove = main.querySelector("#results")?.getBoundingClientRect().top < 0;
   if (!stayed) scrollTo(0, 0);

@@ -103,7 +103,7 @@ def test_several_datasets_are_continued_on_and_the_gate_holds_back_a_short_one(p
     expect(page.get_by_role("dialog")).to_contain_text("This version failed its gate")
 
 
-def test_a_sweep_is_a_table_and_a_chart_of_training_alone(page, service):
+def test_a_sweep_is_a_table_and_a_chart(page, service):
     service.upload("console-pairs.txt", PAIRS)
     page.goto(f"/#/datasets/{service.upload('console-sweep.txt', CORPUS)}/sweep")
     field(page, "Dimensions").fill("4, 16")

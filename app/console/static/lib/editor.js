@@ -50,7 +50,7 @@ export class Editor {
     if (!path) return this.schema;
     const [parent, step] = [parentOf(path), path.split(".").pop()];
     const outer = this.schemaAt(parent);
-    return outer && (isNaN(step) ? objectOf(outer, this.get(parent))?.properties[step] : arrayOf(outer).items);
+    return outer && (isNaN(step) ? objectOf(outer, this.get(parent))?.properties[step] : arrayOf(outer)?.items);
   }
 
   draw() {

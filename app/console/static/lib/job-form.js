@@ -57,12 +57,6 @@ export async function jobForm(page, { kind, action, initial, fixed = {}, layout,
     },
   });
 
-  function refuse(error, ...actions) {
-    form.querySelectorAll(".marked").forEach(unmark);
-    fill(outcome, problem(error, actions));
-    return markFields(editor, error);
-  }
-
   for (const type of ["input", "click"]) form.addEventListener(type, () => (isEdited = true), true);
   form.addEventListener("input", ({ target }) => target.closest(".marked") && unmark(target.closest(".marked")));
   // The browser cannot point at a field in a closed section.
@@ -81,16 +75,17 @@ export async function jobForm(page, { kind, action, initial, fixed = {}, layout,
     } catch (error) {
       const isStale = [404, 409].includes(error.status);
       const look = isStale ? [h("button", { type: "button", onclick: reload }, "Look again")] : [];
-      refuse(error, ...look)[0]
-        ?.querySelector("input, select, textarea")
-        ?.focus();
+      fill(outcome, problem(error, look));
+      form.querySelectorAll(".marked").forEach(unmark);
+      markFields(editor, error)[0]?.querySelector("input, select, textarea")?.focus();
       submit.ariaDisabled = null;
     }
   };
   editor.draw();
   editor.onChange();
-  if (job?.error) refuse({ ...job.error, message: `The job failed. ${job.error.message}` });
-  return form;
+  if (!job?.error) return form;
+  markFields(editor, job.error);
+  return h("div.stack", problem({ message: `The job failed. ${job.error.message}` }), form);
 }
 
 /** With the hashes of the datasets as this page saw them, so that the job reads the bytes that were meant. */

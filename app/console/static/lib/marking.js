@@ -2,8 +2,8 @@
 
 import { h } from "./dom.js";
 
-// `reader.header` in backticks, or a bare name that is no English word, such as min_count.
-const NAMED = /`([a-z][a-z_.\d]*)`|\b([a-z]+(?:[_.][a-z]+)+)\b/g;
+// In backticks; as a key in JSON; with _ or . in it, as no English word has; or in lower case at the very start.
+const NAMED = /`([a-z][a-z_.\d]*)`|"([a-z_]+)":|\b([a-z]+(?:[_.][a-z]+)+)\b|^([a-z]+) /g;
 
 /** Finds the error's names among the editor's fields, or those of one `part`, and returns the fields that it marked. */
 export function markFields(editor, { message, details = {} }, part = "") {
@@ -20,7 +20,9 @@ export function markFields(editor, { message, details = {} }, part = "") {
       return steps.length - (files.some((file) => file && message.includes(file)) ? 10 : 0);
     };
     const matches = fields.filter(({ dataset }) => `.${dataset.path}`.endsWith(`.${name}`));
-    return matches.sort((a, b) => rank(a) - rank(b)).slice(0, 1);
+    // Failing that, the checkbox that would bring the field into the form.
+    const holders = fields.filter(({ dataset }) => editor.schemaAt(`${dataset.path}.${name}`));
+    return (matches.length ? matches : holders).sort((a, b) => rank(a) - rank(b)).slice(0, 1);
   }
 
   function ofProblem(problem) {
@@ -41,7 +43,7 @@ export function markFields(editor, { message, details = {} }, part = "") {
 
   const named = () =>
     [...message.matchAll(NAMED)]
-      .map(([, quoted, bare]) => quoted ?? bare)
+      .map((match) => match.slice(1).find(Boolean))
       .filter((name) => name !== "reader")
       .flatMap((name) => nearest(name).map((field) => [field, `The message names this field, as ${name}.`]));
   const marks = new Map(details.problems?.flatMap(ofProblem) ?? named());
@@ -52,7 +54,7 @@ export function markFields(editor, { message, details = {} }, part = "") {
 export function mark(field, note) {
   unmark(field);
   field.classList.add("marked");
-  field.querySelector("input, select, textarea")?.setAttribute("aria-invalid", "true");
+  field.querySelector("input:not([type=radio]), select, textarea")?.setAttribute("aria-invalid", "true");
   field.append(h("p.fault", note));
   for (let section = field; (section = section.parentElement?.closest("details"));) section.open = true;
 }

@@ -15,11 +15,12 @@ const FORMS = [
   ["import", "Import vectors", importForm],
 ];
 const VECTOR_FILE = /\.(bin|vec|npz)(\.\w+)?$/i;
+const TABLE_FILE = /\.(csv|jsonl|parquet|xlsx)(\.\w+)?$/i;
 
 export async function datasetView(page) {
   const path = ["datasets", page.name];
   const dataset = await page.send({ path });
-  page.tab ??= VECTOR_FILE.test(page.name) || holdsVectors(await previewOf(page, page.name, {})) ? "import" : "train";
+  page.tab ??= (await isOfVectors(page)) ? "import" : "train";
   const [, , form = nowhere] = FORMS.find(([name]) => name === page.tab) ?? [];
   const remove = changeButton("button", "Delete", {
     question: "Delete this dataset?",
@@ -33,6 +34,11 @@ export async function datasetView(page) {
     tabs(FORMS, page.tab, (name) => link([...path, name])),
     await form(page, dataset.name),
   ];
+}
+
+async function isOfVectors(page) {
+  if (VECTOR_FILE.test(page.name)) return true;
+  return !TABLE_FILE.test(page.name) && holdsVectors(await previewOf(page, page.name, {}));
 }
 
 export async function newJobView(page) {

@@ -29,12 +29,13 @@ export async function recommendTab(page, { ref, version, titles }) {
   const filters = await filtersOf(page, titles, () => go(address()));
   const adding = (key) => address({ keys: [...keys, key] });
 
-  const box = keyField(titles, { name: "item", label: "Item", placeholder: "Type any part of a title, or a key" });
+  const box = keyField(titles, { name: "item", label: "Item", placeholder: "Part of a title, or a key" });
   async function onsubmit(event) {
     event.preventDefault();
     const input = box.querySelector("input");
     const typed = typedKey(input);
     const found = typed === input.dataset.key ? [] : await titles.find(typed, MATCHES);
+    input.value = "";
     go(adding((found.find(({ key }) => key === typed) ?? found[0])?.key ?? typed));
   }
   const entry = (key, at) => {
