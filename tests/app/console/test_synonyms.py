@@ -47,6 +47,19 @@ def test_keys_decide_without_waiting_for_the_server_and_the_file_follows_them(pa
     assert written == {*candidates[0], *candidates[4]}
 
 
+def test_the_score_of_synonyms_is_keyword_search_with_them_beside_that_without(page, service):
+    service.train("console-gain", support_desk.corpus())
+    files = {"documents": "id,text\nd1,a green couch\nd2,a red kettle\n", "queries": "id,text\nq1,sofa\nq2,kettle\n"}
+    task = {part: service.upload(f"console-{part}.csv", table) for part, table in files.items()}
+    task["dataset"] = service.upload("console-qrels.tsv", "query-id\tcorpus-id\tscore\nq1\td1\t1\nq2\td2\t1\n")
+    decisions = [{"a": "sofa", "b": "couch", "status": "accepted"}]
+    service.client.patch("/v1/models/console-gain/synonyms", json={"decisions": decisions}).raise_for_status()
+    service.result("evaluate", model="console-gain", tasks=[task | {"kind": "retrieval", "synonyms": True}])
+    page.goto("/#/models/console-gain/evaluate")
+    expect(page.locator(".bars .number")).to_have_text(["1.000", "0.500"])
+    expect(page.locator(".scores .badge")).to_have_text("0.500 above its best baseline")
+
+
 def test_a_decision_that_is_not_saved_is_kept_and_one_that_is_can_be_taken_back(page, review):
     first = review("candidate")[0]
     page.locator(".pair h2").wait_for()

@@ -181,6 +181,15 @@ def test_a_bad_value_is_marked_even_in_a_closed_section(page, service):
     expect(field(page, "Negatives")).to_have_value("5")
 
 
+def test_the_form_and_the_sweep_share_what_was_typed_and_a_limit_marks_its_field(page, service):
+    page.goto(f"/#/datasets/{service.upload('console-limit.txt', CORPUS)}/train")
+    field(page, "Dimensions").fill("60000")
+    press(page, "Start training")
+    expect_marked(page, "Dimensions")
+    follow(page, "Sweep settings")
+    expect(page.get_by_role("textbox", name="Dimensions")).to_have_value("60000")
+
+
 def test_every_field_of_the_api_is_in_its_form(page, service, topics):
     schemas = service.client.get("/openapi.json").json()["components"]["schemas"]
     parts = {"": "TrainRequest", "params.": "Word2VecParams", "reader.": "Reader", "promote.": "Gate"}

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { below } from "../lib/editor.js";
+import { objectOf } from "../lib/schema.js";
 import { uploadButton } from "../lib/upload.js";
 import { card, choices, row } from "../lib/widgets.js";
 import { Preview, fileFields } from "./preview.js";
@@ -62,10 +63,7 @@ export class DataFields {
     if (kind !== "documents") {
       const needed = { events: ["item", "group"], pairs: ["text", "key"] }[kind] ?? [];
       const lacking = needed.some((name) => reader[kind][name] === undefined) ? "Choose the columns above." : null;
-      const onColumns = (columns) => {
-        editor.element.classList.toggle("of-table", Boolean(columns));
-        if (kind !== "text") this.#guess(editor, kind, datasets?.[0], columns);
-      };
+      const onColumns = (columns) => kind !== "text" && this.#guess(editor, kind, datasets?.[0], columns);
       this.previews.reader.follow(editor, {
         dataset: datasets?.[0],
         reader: reader ?? {},
@@ -78,8 +76,14 @@ export class DataFields {
       const columns = editor.columns.get(this.at("catalog"));
       const column = catalog.features?.at(-1) ?? columns?.findLast((name) => LIKELY_TEXT.test(name));
       const lacking = column === undefined ? "Tick a column to see its tokens." : null;
+      const { tokenizer, markup } = kind === "documents" ? (reader ?? {}) : {};
       const onColumns = () => this.follow(editor); // now one can be chosen
-      const asked = { dataset: catalog.dataset, reader: { ...fileFields(catalog), column }, lacking, onColumns };
+      const asked = {
+        dataset: catalog.dataset,
+        reader: { ...fileFields(catalog), tokenizer, markup, column },
+        lacking,
+        onColumns,
+      };
       this.previews.catalog.follow(editor, asked);
     }
   }
@@ -167,15 +171,34 @@ export class DataFields {
       hint: isOptional ? advice : "A table with a row for each document, or an archive of text files.",
       then: choose,
     });
-    if (!editor.get(path))
-      return [file, h("div.actions", uploadButton(this.page, "button.small", "Upload a catalog", uploaded))];
+    const upload = uploadButton(
+      this.page,
+      "button.small",
+      isOptional ? "Upload a catalog" : "Upload another",
+      uploaded,
+    );
+    if (!editor.get(path)) return [file, h("div.actions", upload)];
     const usual = [
       editor.field(`${path}.key`, BARE),
       editor.field(`${path}.features`, { hint: "With none ticked, it learns from every column of text." }),
     ];
-    const more = editor.section(path, isOptional ? "More about the catalog" : "More about the file", editor.rest(path));
-    if (!isOptional) editor.omit(this.at("reader"));
-    return [file, usual, more, this.previews.catalog.element];
+    const reader = !isOptional && this.#documentsReader(editor);
+    const more = editor.section(
+      path,
+      isOptional ? "More about the catalog" : "More about the file",
+      editor.rest(path),
+      reader,
+    );
+    return [file, h("div.actions", upload), h("div.stack.for-tables", usual), more, this.previews.catalog.element];
+  }
+
+  /** The catalog says what its file is, which leaves the reader only the tokenizing. */
+  #documentsReader(editor) {
+    const names = Object.keys(objectOf(editor.schemaAt(this.at("reader"))).properties);
+    editor.omit(
+      ...names.filter((name) => !["tokenizer", "markup"].includes(name)).map((name) => this.at(`reader.${name}`)),
+    );
+    return editor.rest(this.at("reader"));
   }
 
   /** Once for each file, and only if nothing has been chosen. */

@@ -60,6 +60,7 @@ export class Preview {
       const { columns } = preview.error?.status === 422 ? await previewOf(this.page, dataset, bare) : preview;
       if (wanted !== this.#wanted) return;
       editor.setColumns(this.part, columns ?? undefined);
+      this.element.classList.toggle("of-table", Boolean(columns));
       onColumns?.(columns);
       if (wanted === this.#wanted) this.#show(editor, preview, columns && lacking);
     };

@@ -7,7 +7,8 @@ import { link } from "../lib/page.js";
 export function retrainingButtons({ id, params, reader }, primary = "a.button") {
   const button = (style, text, how) => h(style, { href: link(["new", "train"], { [how]: id }) }, text);
   if (!params) return button(primary, "Adapt to your data", "start");
-  const canContinue = reader && params.algorithm !== "glove" && params.loss !== "hierarchical";
+  const isOfTexts = params.algorithm === "two-tower" && !reader?.events;
+  const canContinue = reader && !isOfTexts && params.algorithm !== "glove" && params.loss !== "hierarchical";
   return [
     button(primary, "Train a new version", "like"),
     canContinue && button("a.button", "Continue on new data", "continue"),
@@ -24,8 +25,8 @@ export async function requestAfter(page) {
   const request = await requestOf(page, version);
   const promote = request.promote && request.promote !== true ? request.promote : {};
   if (like) return { ...request, model, promote, align: undefined };
-  const { datasets, reader, catalog, evaluate } = request;
-  return { model, datasets: datasets && [null], reader, catalog, continue_from: id, evaluate, promote };
+  const { reader, catalog, evaluate } = request;
+  return { model, datasets: [null], reader, catalog, continue_from: id, evaluate, promote };
 }
 
 /** As it was submitted, so that what was left to the server still is; but in the version's own space. */

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { below } from "../lib/editor.js";
+import { ALGORITHMS } from "../lib/format.js";
 import { draftOf, jobForm } from "../lib/job-form.js";
 import { objectOf, settingsOf } from "../lib/schema.js";
 import { card, row } from "../lib/widgets.js";
@@ -93,9 +94,11 @@ function usualSettings(editor, part, request) {
   const names = Object.keys(objectOf(editor.schemaAt(part)).properties);
   const isIdle = (name) => name !== "fraction" && !applying.has(name);
   editor.omit(...names.filter(isIdle).map((name) => `${part}.${name}`));
+  const suits = (name) => dataKind(request) === "events" || (name === "two-tower") !== (dataKind(request) === "text");
+  const choices = Object.entries(ALGORITHMS).filter(([name]) => suits(name));
   const numbers = ["dim", "window", "epochs", "min_count"].filter((name) => !isIdle(name));
   return [
-    editor.field(`${part}.algorithm`, { ...AUTO, then: () => editor.draw() }),
+    editor.field(`${part}.algorithm`, { ...AUTO, choices, then: () => editor.draw() }),
     numbers.map((name) => editor.field(`${part}.${name}`, AUTO)),
   ];
 }

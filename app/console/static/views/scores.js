@@ -27,7 +27,7 @@ const MEASURES = {
 };
 // Where a baseline has several figures, the first of these is the one that stands for its score.
 const MAIN_FIGURES = ["score", "hit_rate", "ndcg"];
-const NO_RIVALS = /hybrid|synonyms/; // these use the version themselves
+const NO_RIVAL = "hybrid"; // it uses the version itself
 
 export function taskName({ kind, dataset }, detail) {
   return [h("bdi", dataset), h("small", [format.title(kind), detail].filter(Boolean).join(" · "))];
@@ -52,11 +52,14 @@ function baselinesOf({ baselines }) {
     .filter(([, value]) => Number.isFinite(value));
 }
 
+/** The score of synonyms is their gain, and their baseline is not. */
+const ownFigure = ({ task, score, ndcg }) => (task.synonyms ? ndcg : score);
+
 /** How a score stands to its best baseline, as a badge. Nothing, if it has none. */
 export function standing(entry) {
-  const rivals = baselinesOf(entry).filter(([name]) => !NO_RIVALS.test(name));
+  const rivals = baselinesOf(entry).filter(([name]) => name !== NO_RIVAL);
   if (entry.score === null || !rivals.length) return null;
-  const lead = entry.score - Math.max(...rivals.map(([, value]) => value));
+  const lead = ownFigure(entry) - Math.max(...rivals.map(([, value]) => value));
   const size = format.score(Math.abs(lead));
   if (size === format.score(0)) return badge("level with its best baseline");
   return badge(`${size} ${lead > 0 ? "above" : "below"} its best baseline`, lead > 0 ? "good" : "bad");
@@ -65,7 +68,9 @@ export function standing(entry) {
 function scoreEntry(entry, isOutdated) {
   const { kind, dataset, score, coverage, covered, questions, task } = entry;
   const baselines = baselinesOf(entry);
-  const most = baselines.length ? Math.min(1, 1.25 * Math.max(score, ...baselines.map(([, value]) => value))) : 1;
+  const most = baselines.length
+    ? Math.min(1, 1.25 * Math.max(ownFigure(entry), ...baselines.map(([, value]) => value)))
+    : 1;
   const bar = (style, label, value) =>
     h(
       style,
@@ -84,14 +89,13 @@ function scoreEntry(entry, isOutdated) {
     h("div.actions.apart", h("h3.name", taskName({ kind, dataset }, measure)), standing(entry)),
     h(
       "ul.bars",
-      bar("li.own", "This version", score),
+      bar("li.own", task.synonyms ? "BM25 with the synonyms" : "This version", ownFigure(entry)),
       baselines.map(([name, value]) => bar("li", BASELINES[name] ?? format.title(name), value)),
     ),
     h(
       "p.hint",
       score === null ? "It covers too few questions: choose a test set whose keys the version has." : asked,
-      entry.held_out &&
-        " They come from the latest events, and were put to a copy of this version that was trained without them.",
+      entry.held_out && " They were held out, and put to a copy of this version that was trained without them.",
       Number.isFinite(entry.catalog_coverage) &&
         ` It suggested ${format.percent(entry.catalog_coverage)} of all items at least once.`,
       isOutdated && " It was scored again later, on other contents or with other settings.",

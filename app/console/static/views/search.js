@@ -2,11 +2,12 @@
 
 import { h } from "../lib/dom.js";
 import { queryForm } from "../lib/query-form.js";
+import { titleField } from "../lib/titles.js";
 import { empty, neighborsLink, notices, problem } from "../lib/widgets.js";
 import { results } from "./exploring.js";
 import { filteredResults, filtersOf } from "./filters.js";
 
-export async function searchTab(page, { ref, titles }) {
+export async function searchTab(page, { ref, version, titles }) {
   const { text } = page.query;
   const placeholder = "Ask a question, or describe what you want";
   const box = h("input", { id: "text", name: "text", type: "search", "aria-label": "Text", placeholder, value: text });
@@ -21,7 +22,9 @@ export async function searchTab(page, { ref, titles }) {
   page.curl.show(call);
   page.title = text ?? page.title;
 
+  const isUntitled = version.catalog && !(await titles.sample()).some(titleField);
   const shown = (reply) => [
+    isUntitled && h("p.notice", "Only keys can be shown, since the catalog has no short column such as “title”."),
     notices(
       null,
       reply.unknown?.length ? [`These words are unknown, and were left out: ${reply.unknown.join(", ")}.`] : [],

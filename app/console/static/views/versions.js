@@ -49,9 +49,9 @@ function versionTable(model, versions) {
   const scores = versions.flatMap((version) => version.scores.toReversed()).filter(({ held_out }) => !held_out);
   const ownScore = (row) => row.scores.find(({ held_out }) => held_out);
   const hasOwn = versions.some(ownScore);
-  // Each version holds out its own latest events, so only its lead over the baselines stands beside the others'.
+  // Each version holds out data of its own, so only its lead over the baselines stands beside the others'.
   const ownColumn = [
-    "On its own held-out events",
+    "On its own held-out data",
     (row) => (ownScore(row) && standing(ownScore(row))) ?? format.score(null),
   ];
   const tests = [...Map.groupBy(scores, ({ fingerprint }) => fingerprint).values()].map(([newest]) => newest);
