@@ -53,6 +53,17 @@ def test_a_log_and_its_catalog_train_a_recommender_whose_score_stands_beside_bas
     expect(entry.locator(".badge")).to_contain_text(f"{abs(figures[0] - max(figures[1:])):.3f}")
 
 
+def test_a_sweep_on_a_log_needs_no_test_set(page, service, shop):
+    page.goto(f"/#/datasets/{shop}.csv/sweep")
+    page.get_by_role("radio", name="Events").check()
+    expect(field(page, "Item column")).to_have_value("sku")
+    field(page, "Model name").fill("console-swept-shop")
+    field(page, "Dimensions").fill("8, 16")
+    press(page, "Start the sweep")
+    assert finished_job(page, service)["request"]["grid"] == {"dim": [8, 16]}
+    expect(page.locator(".trial")).to_have_count(2)
+
+
 def test_a_history_is_built_by_titles_and_its_results_are_titled_and_filtered(page, service, shop):
     def expect_results(**query):
         reply = service.client.get(f"/v1/models/{shop}/recommend", params={"k": 20, "include": "title", **query})

@@ -53,11 +53,14 @@ export class Preview {
     const asked = structuredClone(reader);
     const refresh = async () => {
       if (wanted !== this.#wanted) return;
-      // A file that must be a table is read as one whatever its name, as the job would.
-      const bare = { ...fileFields(asked), ...(isTable && { column: 1 }) };
-      const preview = await previewOf(this.page, dataset, lacking ? bare : asked, `Preview ${dataset}`);
+      // With a column, a file is read as a table whatever its name.
+      const bare = async () => {
+        const plain = await previewOf(this.page, dataset, fileFields(asked));
+        return plain.columns || !isTable ? plain : previewOf(this.page, dataset, { ...fileFields(asked), column: 1 });
+      };
+      const preview = await (lacking ? bare() : previewOf(this.page, dataset, asked, `Preview ${dataset}`));
       // A wrong column is put right with the list of columns, so that is needed after an error too.
-      const { columns } = preview.error?.status === 422 ? await previewOf(this.page, dataset, bare) : preview;
+      const { columns } = preview.error?.status === 422 ? await bare() : preview;
       if (wanted !== this.#wanted) return;
       editor.setColumns(this.part, columns ?? undefined);
       this.element.classList.toggle("of-table", Boolean(columns));

@@ -45,8 +45,7 @@ export function sweepForm(page, dataset) {
     const { train, objective } = editor.body;
     // What was only suggested for one kind of data does not suit the next.
     if (drawnKind && drawnKind !== dataKind(train)) {
-      if (!objective?.dataset || drawnKind === "events")
-        editor.set("objective", usualTask(dataKind(train), train.datasets));
+      if (!objective?.dataset) editor.set("objective", usualObjective(train));
       if (!Array.isArray(editor.body.grid)) editor.set("grid.window", undefined);
     }
     drawnKind = dataKind(train);
@@ -62,11 +61,7 @@ export function sweepForm(page, dataset) {
       hasLists && editor.section("grid", "More settings to vary", editor.rest("grid")),
     ];
     const blank = () => usualTask(dataKind(train), train.datasets);
-    const outcome = [
-      editor.body.objective && taskFields(page, editor, stored, "objective"),
-      promotionFields(editor, "train"),
-    ];
-    editor.place("objective");
+    const outcome = [objectiveFields(page, editor, stored, blank), promotionFields(editor, "train")];
     const others = editor.section(
       "",
       "More about the sweep",
@@ -81,10 +76,31 @@ export function sweepForm(page, dataset) {
     const { params = {}, ...train } = draftOf(page, "train") ?? (await firstRequest(page, dataset, stored));
     const typed = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, [value]]));
     const grid = { dim: [64, 128], window: dataKind(train) === "text" ? [2, 5] : undefined, ...typed };
-    return { train, grid, objective: train.evaluate?.shift() ?? usualTask(dataKind(train), train.datasets) };
+    return { train, grid, objective: train.evaluate?.shift() ?? usualObjective(train) };
   }
   const onChange = (editor) => data.follow(editor);
   return jobForm(page, { kind: "sweep", action: "Start the sweep", initial, layout, onChange, adapt: withLists });
+}
+
+const holdsOut = (train) => ["events", "pairs"].includes(dataKind(train));
+const usualObjective = (train) => (holdsOut(train) ? undefined : usualTask(dataKind(train)));
+
+function objectiveFields(page, editor, stored, blank) {
+  const { train, objective } = editor.body;
+  editor.place("objective");
+  const button = (text, task) =>
+    h("button.small", { type: "button", onclick: () => editor.setAndDraw("objective", task()) }, text);
+  if (objective) {
+    const without =
+      holdsOut(train) &&
+      h(
+        "div.actions",
+        button("Rank by held-out data instead", () => undefined),
+      );
+    return [taskFields(page, editor, stored, "objective"), without];
+  }
+  const ranking = train.evaluate?.length ? "the first test set below" : "data that they hold out";
+  return [h("p.hint", `Trials are ranked by ${ranking}.`), h("div.actions", button("Rank by a test set", blank))];
 }
 
 /** The algorithm's field, and those of the commonest numbers. What does not apply to it is left out of the form. */

@@ -8,6 +8,7 @@ const RECONNECT_SECONDS = 1;
 // A sentence that tells users of curl what to call.
 const CALL_ADVICE =
   /(?<=\. |; )(?:(?!\. ).)*(?:`curl |\b(?:GET|POST|PUT) (?:\/|instead)|\/docs lists).*?(?:\.(?= |$)|$)/g;
+const BROKEN_UPLOAD = "The upload broke off. The server is out of reach, or takes no file so large.";
 let askingForKey = null;
 
 export class ApiError extends Error {
@@ -101,7 +102,7 @@ export async function sendFile(call, file, onProgress) {
         for (const header of Object.entries(headers)) upload.setRequestHeader(...header);
         upload.upload.onprogress = (event) => onProgress(event.loaded / event.total);
         upload.onload = () => resolve(new Response(upload.response, { status: upload.status }));
-        upload.onerror = () => reject(new TypeError("The upload broke off."));
+        upload.onerror = () => reject(new ApiError({ code: "broken_upload", message: BROKEN_UPLOAD }));
         upload.send(file);
       }),
     true,
@@ -163,7 +164,8 @@ async function withKey(attempt, asksForScope) {
   }
 }
 
-function unreachable() {
+function unreachable(error) {
+  if (error instanceof ApiError) throw error;
   const message = "The server cannot be reached. Check that `embedloom serve` is running, then try again.";
   throw new ApiError({ code: "unreachable", message });
 }

@@ -12,8 +12,10 @@ import { problem } from "./widgets.js";
 /** Resolves to the dataset, or to null if the user will not replace another of its name. */
 export async function uploadFile(file, { replace, onProgress = () => {} } = {}) {
   try {
-    await send({ path: ["datasets"], query: { limit: 1 } }); // any key is asked for before the bytes are sent
-    return await holdTab(sendFile({ path: ["datasets", file.name], query: { replace } }, file, onProgress));
+    const call = { method: "PUT", path: ["datasets", file.name], query: { replace } };
+    // A refusal in mid-upload breaks the connection and may never be read. An empty upload meets the same checks.
+    await send(call).catch((error) => error.code === "empty_upload" || Promise.reject(error));
+    return await holdTab(sendFile(call, file, onProgress));
   } catch (error) {
     if (error.status !== 409 || replace) throw error;
     const effect = h("p", `Another file is stored as ${file.name}. Models that were trained on it stay as they are.`);

@@ -65,7 +65,7 @@ function shown(trials, { objective, train, metric = "score_on_all" }) {
     ["Status", state, "prose"],
   ];
   const bestFirst = trials.toSorted((a, b) => (b.objective ?? -Number.MAX_VALUE) - (a.objective ?? -Number.MAX_VALUE));
-  const measure = `${format.title(metric)}, ${(objective ?? train.evaluate?.[0])?.dataset ?? "held-out events"}`;
+  const measure = `${format.title(metric)}, ${(objective ?? train.evaluate?.[0])?.dataset ?? "held-out data"}`;
   const chart = scored.length
     ? [
         trialChart(scored, measure),
