@@ -21,8 +21,9 @@ BASKET = 50  # likewise, the items of a basket
 _SPARED = 256  # the latest events, whose items are no negatives
 _REPEAT_WEIGHT = 0.25  # a repeated item is easy to guess, and its score is fitted apart
 _HIDDEN, _MOST_HIDDEN = 0.3, 8  # of a basket's items
-_LARGEST_BLOCK, _FEWEST_BLOCKS = 256, 64
-_NEIGHBORHOOD = 640  # items
+_LARGEST_BLOCK = 256  # examples
+_FEWEST_BLOCKS = 64  # in an epoch
+_NEIGHBORHOOD = 640  # items, on average
 _MOST_NEIGHBORHOODS = 1024
 
 

@@ -22,7 +22,7 @@ Cells = Mapping[str, object]
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}]+")
 _MOST_FEATURES = 200_000
 _MOST_PER_CELL = 32  # a long description would cost more than the rest of training
-_MOST_HOLDERS = 2000
+_MOST_HOLDERS = 2000  # of a feature, in the search for alike items
 _ALIKE = 30  # the known items that a new one borrows from
 _SHARPNESS = 3  # the power of their cosines
 
@@ -42,6 +42,8 @@ def feature_names(cells: Cells) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """A catalog's features, and which of them each item has."""
+
     names: Keys
     idf: Floats
     items: Bags

@@ -7,6 +7,8 @@ Negatives drawn from a whole catalog are nearly all too easy to teach anything. 
 one neighbourhood, and half of its negatives are the answers that such queries have.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -27,6 +29,8 @@ _FLATTENING = 0.75  # the power of an answer's count in its chance as a local ne
 
 
 class ItemGraph:
+    """Items, linked by how often they stand near each other on a line."""
+
     def __init__(self, log: Log, dim: int, seed: int) -> None:
         self._random = np.random.default_rng([seed, 1 << 30])
         self._means = means = log.nearby_pairs(np.ones(len(log), np.float32), _WINDOW)
@@ -64,14 +68,9 @@ class LocalNegatives:
         """`answers` is (neighbourhoods, items): how often each item answers a query from there."""
         local = count // 2 if answers.shape[0] > 1 else 0
         self._everywhere = Negatives(shares, count - local)
-        rows = np.split(np.arange(answers.nnz), answers.indptr[1:-1]) if local else []
-        self._local = [
-            (
-                answers.indices[row].astype(np.int32),
-                Negatives(answers.data[row].astype(np.float64) ** _FLATTENING, local),
-            )
-            for row in rows
-        ]
+        items, counts = answers.indices.astype(np.int32), answers.data.astype(np.float64)
+        rows = [slice(start, stop) for start, stop in pairwise(answers.indptr)] if local else []
+        self._local = [(items[row], Negatives(counts[row] ** _FLATTENING, local)) for row in rows]
 
     def draw(self, neighborhood: int, random: np.random.Generator) -> tuple[Ids, Doubles]:
         """As `Negatives.draw`."""

@@ -12,6 +12,7 @@ _SMOOTHING = 0.25  # of the mean count, added to both counts in a trend
 
 
 def popularity_of(log: Log, half_life: float | None, start: Start | None = None) -> Popularity:
+    """Of the log's events, and of those that `start` was trained on."""
     span = max(log.span, start.base.popularity.span if start else 0)
     counts, recent = log.counts(half_life), log.counts(_RECENT * span)
     if start:

@@ -48,6 +48,8 @@ class _Trial:
 
 
 class Search:
+    """Trials of one setting at a time, within a budget."""
+
     def __init__(
         self,
         log: Log,

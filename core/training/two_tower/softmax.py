@@ -26,7 +26,7 @@ from core.training.two_tower.towers import Descent, Towers
 
 _FIRST_LENGTH = 0.3  # of a random row
 _GRAPH_LENGTH = 0.6  # of the item graph's direction, in a row that starts from it
-_FIRST_DECAY = 1.0
+_FIRST_DECAY = 1.0  # of the position weights, before they are learned
 _POPULARITY = 0.5  # the power of an item's count in its odds
 _LARGEST_BIAS = 0.6  # in cosines
 _LARGE_LOG = 2_000_000  # events, from which steps are larger and so can keep more threads busy

@@ -57,6 +57,8 @@ class Examples(Protocol):
 
 @dataclass(frozen=True)
 class Descent:
+    """The settings of gradient descent."""
+
     rate: float
     temperature: float
     dropout: float
@@ -80,6 +82,8 @@ class Gradients(NamedTuple):
 
 
 class Towers:
+    """A table of rows, and its training on `examples`."""
+
     def __init__(self, examples: Examples, height: int, dim: int, factors: Floats, descent: Descent) -> None:
         """The table starts at zero: `randomize` or fill it before the first `run`. `factors` are the slots'."""
         self._examples, self._descent, self._dim = examples, descent, dim
@@ -93,9 +97,8 @@ class Towers:
             "factor_squares": np.ones((len(factors), 1), np.float32),
         }
         self._latest = np.full(height, -1, np.int32)
-        self._masks = (np.random.default_rng(descent.seed).random((_MASKS, width)) >= descent.dropout).astype(
-            np.float32
-        )
+        kept = np.random.default_rng(descent.seed).random((_MASKS, width)) >= descent.dropout
+        self._masks = kept.astype(np.float32)
 
     @property
     def table(self) -> Floats:

@@ -15,9 +15,10 @@ from core.training.two_tower.choice import fit
 from core.training.two_tower.features import Features, feature_names
 from core.training.two_tower.holding_out import hold_out, shape_of
 from core.training.two_tower.log import Log
+from core.training.two_tower.neighborhoods import ItemGraph
 from core.training.two_tower.scoring import model_scorer
 from core.training.two_tower.settings import Settings
-from core.training.two_tower.solvers import SOLVERS, train
+from core.training.two_tower.solvers import SOLVERS, memory_needed, train
 from core.training.two_tower.start import Start
 
 ITEMS, TOPIC = 120, 12
@@ -172,6 +173,58 @@ def test_any_tiny_log_gives_finite_vectors(seed):
     assert np.isfinite(model.answers).all() and np.isfinite(model.queries).all() and model.answers[:2].any(axis=1).all()
 
 
+def test_neighbourhoods_keep_topics_whole():
+    homes = ItemGraph(baskets(), 32, seed=1).neighborhoods(4).reshape(-1, TOPIC)
+    assert len(np.unique(homes)) > 1 and np.mean(homes == np.median(homes, axis=1, keepdims=True)) > 0.9
+
+
+def test_a_softmax_with_several_neighbourhoods_learns_each_topic():
+    items = 2400
+    log = baskets(4000, range(items // TOPIC), items=items)
+    model, _ = train(log, None, Settings("softmax", "sequence", dim=32, epochs=3, negatives=64))
+    assert purity(model, range(0, items, 7)) > 0.9
+
+
+def test_one_line_may_hold_the_whole_log():
+    lines = walks().lines
+    model = fit(Log(Bags.of(np.array([len(lines.rows)]), lines.rows), ITEMS), given={"epochs": 3}).model
+    assert np.mean([best(model, [item, item + 1], ordered=True) == item + 2 for item in range(ITEMS - 2)]) > 0.9
+    assert model.popularity.counts.max() > 1
+
+
+def test_times_that_are_only_positions_do_not_fade_events():
+    lines = walks(100).lines
+    assert Log.of(lines.rows, lines.offsets, ITEMS, times=4.0 - lines.ages).times is None
+    assert Log.of(lines.rows, lines.offsets, ITEMS, times=lines.owners + 4.0 - lines.ages).times is not None
+
+
+def test_a_log_of_two_days_still_has_questions():
+    lines = baskets(400).lines
+    _, questions = hold_out(Log(lines, ITEMS, lines.owners // 200.0), "basket", 100, np.random.default_rng(0))
+    assert len(questions.answers) == 100
+
+
+def test_a_robot_at_the_end_of_a_log_does_not_ask_most_questions():
+    lines = Bags.joined([walks(6000).lines, Bags.of_lists([[ITEMS] * 2000])])
+    log = Log(lines, ITEMS + 1, np.arange(len(lines.rows), dtype=float))
+    _, questions = hold_out(log, "sequence", 1000, np.random.default_rng(0))
+    assert np.mean(questions.answers == ITEMS) < 0.1
+
+
+def test_an_earlier_models_dim_is_kept_and_a_chosen_one_fits_in_memory():
+    log, like = baskets(100, items=2000), Settings("least-squares", "basket", dim=256, epochs=1)
+    given = {"shape": "basket", "epochs": 1}
+    assert fit(log, given=given, like=like).settings.dim == 256
+    memory = memory_needed(log, None, replace(like, dim=64))
+    assert fit(log, given=given | {"solver": "least-squares"}, memory=memory).settings.dim == 64
+
+
+def test_many_new_items_do_not_crowd_out_those_with_events(settings):
+    catalog = [CATALOG[item % ITEMS] for item in range(3 * ITEMS)]
+    model, _ = train(baskets(items=3 * ITEMS), Features.of(catalog), settings)
+    assert np.mean([best(model, [item], 8) >= ITEMS for item in range(ITEMS)]) < 0.05
+
+
 def test_a_log_without_pairs_is_refused():
     with pytest.raises(Invalid, match="two different items"):
         fit(Log(Bags.of_lists([[0], [1, 1]]), 2))
@@ -193,5 +246,5 @@ def test_feature_names():
 
 
 def test_composing_needs_no_numba():
-    script = "import sys, core.training.two_tower.recommender; sys.exit('numba' in sys.modules)"
+    script = "import sys, core.training.two_tower.holding_out; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[3])

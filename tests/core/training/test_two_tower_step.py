@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from core.training.two_tower.bags import Bags
+from core.training.two_tower.neighborhoods import LocalNegatives
 from core.training.two_tower.towers import Block, Descent, Negatives, Towers
 
 HEIGHT, TEMPERATURE = 40, 0.2
@@ -87,3 +89,16 @@ def test_negatives_are_distinct_and_come_as_often_as_they_say(count):
         seen[keys] += 1 / 2000
         stated[keys] = chances
     np.testing.assert_allclose(seen, stated, atol=0.04)
+
+
+def test_local_negatives_favour_their_neighbourhood_and_come_as_often_as_they_say():
+    answers = csr_array(np.kron(np.eye(2), np.arange(1.0, 31)))
+    negatives, random = LocalNegatives(np.ones(60), answers, 16), np.random.default_rng(0)
+    seen, stated = np.zeros((2, 60))
+    for _ in range(2000):
+        keys, chances = negatives.draw(1, random)
+        assert (np.diff(keys) > 0).all()
+        seen[keys] += 1 / 2000
+        stated[keys] = chances
+    np.testing.assert_allclose(seen, stated, atol=0.04)
+    assert seen[30:].sum() > 2 * seen[:30].sum()
