@@ -4,7 +4,7 @@ Start at `choice.fit`, which takes a `Log` and gives a `Recommender`. docs/two-t
 
     data, and the trained model    bags, log, features, recommender, settings, start, popularity
     choosing settings              choice → holding_out, defaults, search, scoring, repeats
-    one run                        solvers → least_squares, or softmax → examples, neighborhoods
+    one run                        solvers → least_squares, or softmax → examples, neighborhoods, first_rows
     descent on any bags            towers, kernels (texts are trained by these too)
 
 The API may import the first row, `holding_out` and `scoring`, which are plain NumPy.

@@ -1,6 +1,6 @@
 """A log of events as the recommenders read it, and questions to ask about one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from core.arrays import Doubles, Floats, Ids, Longs
 from core.training.two_tower.bags import Bags, ranges
+from core.training.two_tower.first_rows import Hashes
 
 Shape = Literal["sequence", "basket", "visits"]
 """What a line is: events one by one, a set of items, or several sets one after another (a customer's orders)."""
@@ -27,6 +28,8 @@ class Log:
     items: int
     """How many there are. Some may have no event."""
     times: Doubles | None = None
+    key_hashes: Hashes | None = None
+    """Of the items' keys, for `first_rows`."""
 
     @classmethod
     def of(
@@ -44,7 +47,7 @@ class Log:
         return len(self.lines.rows)
 
     def where(self, kept: NDArray[np.bool_]) -> Self:
-        return type(self)(self.lines.where(kept), self.items, None if self.times is None else self.times[kept])
+        return replace(self, lines=self.lines.where(kept), times=None if self.times is None else self.times[kept])
 
     def in_pieces(self) -> Self:
         """With very long lines cut up. Items are counted by their lines, which says nothing if one line holds all."""
@@ -53,7 +56,12 @@ class Log:
             return self
         cuts = [np.arange(offsets[line + 1], offsets[line], -LONGEST_HISTORY)[1:] for line in long]
         lines = self.lines._replace(offsets=np.sort(np.concatenate([offsets, *cuts])))
-        return type(self)(lines, self.items, self.times)
+        return replace(self, lines=lines)
+
+    @property
+    def hashes(self) -> Hashes:
+        """`key_hashes`; or the items' numbers, for a log without keys."""
+        return np.arange(self.items, dtype=np.uint32) if self.key_hashes is None else self.key_hashes
 
     @cached_property
     def line_of(self) -> Ids:

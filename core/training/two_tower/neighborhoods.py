@@ -16,6 +16,7 @@ from core.arrays import Doubles, Floats, Ids
 from core.search.scan import unit
 from core.training.two_tower import kernels
 from core.training.two_tower.bags import Bags
+from core.training.two_tower.first_rows import first_rows
 from core.training.two_tower.log import Log
 from core.training.two_tower.towers import Negatives
 
@@ -36,7 +37,7 @@ class ItemGraph:
         self._means = means = log.nearby_pairs(np.ones(len(log), np.float32), _WINDOW)
         means.data /= np.sqrt(1 + means.sum(axis=0))[means.indices]  # a bestseller says little about its neighbours
         means.data /= np.repeat(means.sum(axis=1), np.diff(means.indptr))
-        self.directions = self._smoothed(self._random.standard_normal((log.items, dim), np.float32))
+        self.directions = self._smoothed(first_rows(log.hashes, 9, np.empty((log.items, dim), np.float32)))
         """(items, dim), of length 1."""
 
     def neighborhoods(self, count: int) -> Ids:

@@ -16,6 +16,7 @@ from core.search.scan import unit
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.examples import BASKET, HISTORY, ItemRows, LogExamples, block_size, expected_draws
 from core.training.two_tower.features import Features
+from core.training.two_tower.first_rows import first_rows, hashes_of
 from core.training.two_tower.log import LONGEST_HISTORY, Log
 from core.training.two_tower.neighborhoods import ItemGraph
 from core.training.two_tower.popularity import popularity_of, trends
@@ -54,7 +55,7 @@ class SoftmaxSolver:
         directions = graph.directions
         del graph
         self._towers = Towers(examples, height, settings.dim - 1, factors, descent)
-        self._towers.randomize(_FIRST_LENGTH)
+        _begin(self._towers.table[:, : settings.dim - 1], log, features, settings.side)
         self.state = self._towers.state
         if start:
             self._go_on_from(start, log.items)
@@ -137,6 +138,15 @@ class SoftmaxSolver:
         old_queries, old_answers = _old_vectors(start)
         queries[start.rows] = old_queries + share * (queries[start.rows] - old_queries)
         answers[start.rows] = unit(old_answers + share * (answers[start.rows] - old_answers))
+
+
+def _begin(table: Floats, log: Log, features: Features | None, side: float) -> None:
+    """Fill the table with its first rows, laid out as `_item_rows` says."""
+    for part in range(3 if side else 1):
+        first_rows(log.hashes, part, table[part * log.items : (part + 1) * log.items])
+    if features:
+        first_rows(hashes_of(features.names), 3, table[len(table) - len(features.names) :])
+    table *= _FIRST_LENGTH
 
 
 def _old_vectors(start: Start) -> tuple[Floats, Floats]:
