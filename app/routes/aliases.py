@@ -78,7 +78,10 @@ async def _with_losses(request: Request, move: Alias) -> MovedAlias:
     try:
         old, new = await asyncio.wait_for(asyncio.gather(*opening), _OPENING_SECONDS)
     except (EmbedloomError, TimeoutError):
+        await request.app.state.handover.settle(move.model)
         return MovedAlias(**dict(move), lost=None)
+    ref = move.model if move.alias == registry.LIVE else f"{move.model}@{move.alias}"
+    await request.app.state.handover.settle(move.model, ref)
     lost = await run_in_threadpool(lambda: losses(SharedKeys(old.embedding, new.embedding)))
     return MovedAlias(**dict(move), lost=lost)
 

@@ -117,6 +117,8 @@ async def _current(id: JobPath, request: Request) -> jobs.JobRecord:
     job = await run_in_threadpool(read)
     if job.status == "succeeded":  # whoever hears of a new version may ask for it at once
         await request.app.state.registry_cache.refresh()
+        if isinstance(model := (job.result or {}).get("model"), str):
+            await request.app.state.handover.settle(model)
     return job
 
 
