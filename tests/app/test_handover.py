@@ -1,4 +1,4 @@
-"""What queries get while a large version, or its attributes, are loading. Here every version counts as large."""
+"""What queries get while a large version, or its attributes, are loading."""
 
 import asyncio
 import threading
@@ -12,10 +12,12 @@ from core.errors import Unavailable
 from store import aliases, attributes
 from store.version_keys import VersionKeys
 from tests import stored
+from tests.vectors import clustered, import_vectors
 
 
 @pytest.fixture
 def serving(store, monkeypatch):
+    """Every version counts as large."""
     monkeypatch.setattr(handover, "LARGE_KEYS", 1)
     stored.add_version(store, live=True)
     stored.add_version(store)
@@ -112,3 +114,21 @@ def test_a_version_that_cannot_be_loaded_is_reported_and_not_hidden(store, servi
             await seen(serving)
 
     asyncio.run(run())
+
+
+def test_whoever_changes_a_large_model_finds_the_change_in_effect(service):
+    keys, vectors = [f"k{row}" for row in range(handover.LARGE_KEYS)], clustered(handover.LARGE_KEYS, 4)
+
+    def found():
+        reply = service.client.get("/v1/models/large/neighbors", params={"key": "k0", "where": '{"new": true}'}).json()
+        return reply["version"], {hit["key"] for hit in reply["results"]}
+
+    import_vectors(service, "large", keys, vectors)
+    service.client.patch("/v1/models/large/attributes", json={key: {"new": key == "k1"} for key in keys})
+    assert found() == (1, {"k1"})
+    import_vectors(service, "large", keys[::-1], vectors, promote=True)
+    assert found() == (2, {"k1"})
+    service.client.patch("/v1/models/large/attributes", json={"k2": {"new": True}})
+    assert found() == (2, {"k1", "k2"})
+    service.client.post("/v1/models/large/aliases/live/rollback")
+    assert found() == (1, {"k1", "k2"})
