@@ -23,6 +23,7 @@ _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[^\W\p{Han}\p{Hiragana
 _MOST_FEATURES = 200_000
 _MOST_PER_CELL = 32  # a long description would cost more than the rest of training
 _MOST_HOLDERS = 2000  # of a feature, in the search for alike items
+_BAGS_AT_ONCE = 32  # each may have a cosine with _MOST_HOLDERS items for each of its features
 _ALIKE = 30  # the known items that a new one borrows from
 _SHARPNESS = 3  # the power of their cosines
 
@@ -67,8 +68,8 @@ class Features:
     def most_alike(self, bags: Bags, trust: Floats) -> Bags:
         """For each bag, the items with the greatest cosine³ · trust[item], with that as their weight."""
         found = []
-        for bag in range(bags.size):
-            cosines = Bags.of_matrix(bags.take(np.array([bag])).matrix(len(self.names)) @ self._holders)
+        for some in np.array_split(np.arange(bags.size), 1 + bags.size // _BAGS_AT_ONCE):
+            cosines = Bags.of_matrix(bags.take(some).matrix(len(self.names)) @ self._holders)
             weighted = cosines._replace(weights=cosines.weights**_SHARPNESS * trust[cosines.rows])
             found.append(weighted.where(weighted.weights > 0).heaviest(_ALIKE))
         return Bags.joined(found)
