@@ -94,13 +94,13 @@ def database(page, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
-def test_a_page_runs_as_written(page, files, installation, database, tmp_path):
+def test_a_page_runs_as_written(page, files, database, tmp_path, request):
     commands = "".join(code for language, code in blocks(page) if language == "sh")
     assert not NOT_FOR_A_TEST.search(commands), "That belongs in a `console` block."
     if any("gensim" in code for _, code in blocks(page)):
         pytest.importorskip("gensim.models")
     if not page.startswith(FROM_NOTHING):
-        shutil.copytree(installation, tmp_path / "data")
+        shutil.copytree(request.getfixturevalue("installation"), tmp_path / "data")
     settings = {"admin_key": ADMIN_KEY} if "embedloom keys" in commands else {}
     with running_service(data_dir=tmp_path / "data", **settings) as service:
         variables = {"PYTHON": sys.executable, "PYTHONPATH": str(ROOT), "EMBEDLOOM_URL": service.url}
