@@ -132,7 +132,7 @@ def _check_scores(job: Job, gate: Gate, scores: NewVersionScores, live: Publishe
                 needs_own = True
                 continue
             live_scores += theirs
-        elif paired(score, stored) is None:  # live was not asked with this k
+        elif not paired(score, stored):  # live was not asked with this k
             needs_own = True
             continue
         compared.append(score)

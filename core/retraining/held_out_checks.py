@@ -5,8 +5,9 @@ Their scores are of different samples, and a difference counts only as far as it
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import copysign, hypot, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -47,9 +48,19 @@ class _Figures(_Rate):
         return sqrt(smoothed * (1 - smoothed) / self.covered)
 
 
+class _Questions(BaseModel):
+    question: str = ""
+    by_question: dict[str, dict[str, Any]] = {}
+
+
 class HeldOutPair(NamedTuple):
     live: _Figures
     new: _Figures
+
+    @property
+    def clarity(self) -> float:
+        """Live's lead, in standard errors."""
+        return self.live.lead / self.live.lead_error
 
     def drop(self) -> float:
         difference = self.live.hit_rate - self.new.hit_rate
@@ -57,29 +68,29 @@ class HeldOutPair(NamedTuple):
 
     def lead_kept(self, limit: float) -> float | None:
         """The new lead as a share of live's, at the most that chance allows. None if live has no clear lead."""
-        if self.live.lead < _CHANCE * self.live.lead_error:
+        if self.clarity < _CHANCE:
             return None
         return (self.new.lead + _CHANCE * hypot(self.new.lead_error, limit * self.live.lead_error)) / self.live.lead
 
 
-def paired(new: Score, stored: Sequence[Score]) -> HeldOutPair | None:
-    """With live's held-out score of the same sort, on the same question if both were asked it."""
+def paired(new: Score, stored: Sequence[Score]) -> list[HeldOutPair]:
+    """With live's held-out score of the same sort: on each question that both were asked, live's main one first."""
     for live in stored:
         if live.is_held_out and _sort(live) == _sort(new):
-            question = getattr(live, "question", None)
-            try:
-                return HeldOutPair(_figures(live, question), _figures(new, question))
-            except ValidationError:
-                continue
-    return None
+            with suppress(ValidationError):
+                before, after = _by_question(live), _by_question(new)
+                shared = [HeldOutPair(before[name], after[name]) for name in before if name in after]
+                return shared or [HeldOutPair(next(iter(before.values())), next(iter(after.values())))]
+    return []
 
 
 def _sort(score: Score) -> tuple[object, ...]:
     return score.kind, *(getattr(score.task, name, None) for name in ("k", "repeat", "question"))
 
 
-def _figures(score: Score, question: object) -> _Figures:
-    by_question = getattr(score, "by_question", None)
-    if isinstance(by_question, dict) and isinstance(question, str) and question in by_question:
-        return _Figures.model_validate(by_question[question])
-    return _Figures.model_validate(score.model_dump() | {"hit_rate": score.score})
+def _by_question(score: Score) -> dict[str, _Figures]:
+    """The main one first."""
+    figures = score.model_dump() | {"hit_rate": score.score}
+    others = _Questions.model_validate(figures)
+    answered = {name: _Figures.model_validate(one) for name, one in others.by_question.items() if one.get("covered")}
+    return {others.question: _Figures.model_validate(figures)} | answered

@@ -59,9 +59,9 @@ def check_scores_against_live(
     for score in scores:
         if score.is_held_out:
             if gate.max_score_drop is not None:
-                pair, why = paired(score, stored), "The live version has no held-out score. Promote one that has."
+                pairs, why = paired(score, stored), "The live version has no held-out score. Promote one that has."
                 subject = f"Beyond chance, the drop in the held-out {score.kind} score"
-                yield _check("max_score_drop", subject, pair.drop() if pair else None, gate.max_score_drop, why)
+                yield _check("max_score_drop", subject, pairs[0].drop() if pairs else None, gate.max_score_drop, why)
             continue
         both = compare_with_any(live_scores, score)
         if both and _enough(covered := covered_by_live[score.fingerprint], score):
@@ -79,7 +79,8 @@ def check_scores_against_live(
 def check_held_out(gate: Gate, held_out: Sequence[Score], stored: Sequence[Score]) -> Iterator[Check]:
     """There is none unless both versions have a held-out score, and live's is clearly better than a guess."""
     for score in held_out if gate.min_held_out else ():
-        if (pair := paired(score, stored)) and (kept := pair.lead_kept(gate.min_held_out)) is not None:
+        pair = max(paired(score, stored), key=lambda pair: pair.clarity, default=None)
+        if pair and (kept := pair.lead_kept(gate.min_held_out)) is not None:
             subject = (
                 f"The held-out {score.kind} score is {pair.new.lead:.3f} above a blind guess, and live's was "
                 f"{pair.live.lead:.3f} above. Allowing for chance, the share kept"

@@ -22,6 +22,7 @@ from core.training.train import Checkpoints, Trained
 from core.training.two_tower import choice
 from core.training.two_tower.bags import Bags
 from core.training.two_tower.features import Features
+from core.training.two_tower.first_rows import hashes_of
 from core.training.two_tower.log import Log
 from core.training.two_tower.recommender import Recommender
 from core.training.two_tower.settings import Settings
@@ -67,6 +68,7 @@ def train_recommender(
         raise no_shared_key(catalog)
     keys = select_keys(corpus.vocabulary, given, base, _described(catalog))
     log = Log.of(keys.rows[corpus.tokens], corpus.offsets, len(keys.kept), corpus.weights, corpus.times)
+    log = replace(log, key_hashes=hashes_of(keys.kept.keys))
     features = _features(catalog, keys, base)
     _check_memory(log, features, given, limits.max_job_memory)
 

@@ -42,3 +42,13 @@ def test_without_a_sound_score_of_live_only_a_limit_that_was_asked_for_fails(sto
     random = np.random.default_rng(0)
     live, new = drawn(random, 0.3, 500, **stored), drawn(random, 0.1, 500)
     assert passes(Gate(), live, new) and not passes(Gate(max_score_drop=1), live, new)
+
+
+def test_the_lead_is_judged_on_the_question_that_shows_it_best():
+    def carts(rate):
+        figures = {"hit_rate": rate, "covered": 900, "baselines": {"bestsellers": {"hit_rate": 0.04}}}
+        return {"question": "later_purchases", "by_question": {"cart": figures, "next_item": {"covered": 0}}}
+
+    random = np.random.default_rng(0)
+    live, same, worse = (drawn(random, 0.5, 200, 0.5, **carts(rate)) for rate in (0.25, 0.24, 0.08))
+    assert passes(Gate(), live, same) and not passes(Gate(), live, worse)
