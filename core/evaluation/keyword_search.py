@@ -40,7 +40,8 @@ class Expansion:
             if len(alternatives) > 1:
                 yield alternatives
             else:
-                yield from ({(term,): 1} for term in span)
+                for term in span:
+                    yield {(term,): 1}
             start += len(span)
 
 
