@@ -1,6 +1,7 @@
 """A catalog as it is uploaded: a table that says what each key is, read into features and attributes."""
 
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -128,35 +129,46 @@ def _reporting(tables: _CatalogFiles, report: Report) -> Iterator[Entries]:
 def _by_key(pages: Iterable[Entries], names: Sequence[str]) -> tuple[list[str], Columns, list[str]]:
     """The distinct keys, their values, and the columns that mostly vary within a key.
 
-    A key with several rows takes its most frequent value in each column, and of those the last.
+    A key with several rows takes its most frequent value in each column, and of those the newest.
     """
     rows: dict[str, int] = {}
     columns: Columns = {name: [] for name in names}
-    votes: dict[str, defaultdict[int, Counter[str]]] = {name: defaultdict(Counter) for name in names}
+    later: dict[str, Counter[tuple[int, Any]]] = {name: Counter() for name in names}
     for keys, records in pages:
-        new, repeated = [], []
+        new, repeated_rows, repeated = [], [], []
         for key, record in zip(keys, records, strict=True):
             if key in rows:
-                repeated.append((rows[key], record))
+                repeated_rows.append(rows[key])
+                repeated.append(record)
             else:
                 rows[key] = len(rows)
                 new.append(record)
         for name, cells in columns.items():
             cells.extend(record.get(name) for record in new)
-            for row, record in repeated:
-                if (cell := record.get(name)) is not None:
-                    if not (seen := votes[name][row]) and cells[row] is not None:
-                        seen[repr(cells[row])] = 1
-                    seen[spelling := repr(cell)] += 1
-                    if seen[spelling] >= seen[repr(cells[row])]:
-                        cells[row] = cell
-    varying = [
-        name
-        for name, by_row in votes.items()
-        if sum(max(seen.values()) - 1 for seen in by_row.values())
-        < _STEADY * sum(seen.total() - 1 for seen in by_row.values())
-    ]
-    return list(rows), columns, varying
+            later[name].update(zip(repeated_rows, _hashable([one.get(name) for one in repeated]), strict=True))
+    return list(rows), columns, [name for name in names if not _take_usual(columns[name], later.pop(name))]
+
+
+def _take_usual(cells: list[Any], later: Counter[tuple[int, Any]]) -> bool:
+    """Replace each first cell by its row's most frequent value. Returns whether most of the later cells agree."""
+    rows = list({row for row, _ in later})
+    votes = Counter(zip(rows, _hashable([cells[row] for row in rows]), strict=True))
+    votes.update(later)
+    most: dict[int, int] = {}
+    filled = 0
+    for (row, cell), count in votes.items():
+        if cell is not None:
+            filled += count
+            if count >= most.get(row, 0):
+                most[row], cells[row] = count, json.loads(cell) if isinstance(cell, bytes) else cell
+    return sum(most.values()) - len(most) >= _STEADY * (filled - len(most))
+
+
+def _hashable(cells: list[Any]) -> list[Any]:
+    """Lists and objects become the bytes of their JSON."""
+    if {list, dict}.isdisjoint(map(type, cells)):
+        return cells
+    return [json.dumps(cell, default=str).encode() if isinstance(cell, list | dict) else cell for cell in cells]
 
 
 def _holds_text(cells: list[Any]) -> bool:

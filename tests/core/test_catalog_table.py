@@ -63,3 +63,9 @@ def test_a_log_as_its_own_catalog_keeps_the_usual_title_and_not_the_customers(re
     rows = [f"{'C' * (row % 7 == 0)}{row},s{row % 3},{title},c{row % 11}" for row, title in enumerate(titles)]
     table = read("\n".join(["invoice,sku,title,customer", *rows]), key="sku")
     assert table.attributes == table.features == {"title": ["Mug 0", "Mug 1", "Mug 2"]}
+
+
+def test_of_two_rows_for_a_key_the_later_holds_where_it_says_anything(read):
+    rows = [{"id": "a", "tags": ["x"], "price": 1, "name": "A"}, {"id": "a", "tags": ["y", "z"], "price": 2}]
+    table = read("\n".join(map(json.dumps, rows)), "catalog.jsonl")
+    assert table.attributes == {"tags": [["y", "z"]], "price": [2], "name": ["A"]}
