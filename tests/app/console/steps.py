@@ -16,6 +16,12 @@ def choose_files(page, files):
     page.locator(".drop input").set_input_files(chosen)
 
 
+def open_afresh(page, address):
+    """So that nothing of the view before can be taken for this one."""
+    page.goto("about:blank")
+    page.goto(f"/#/{address}")
+
+
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).first.click()
 

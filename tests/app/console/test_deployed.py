@@ -18,6 +18,7 @@ from tests.app.console.steps import (
     expect_status,
     field,
     follow,
+    open_afresh,
     press,
 )
 
@@ -115,7 +116,6 @@ def test_the_list_of_jobs_says_when_the_server_is_gone_and_recovers(page, tmp_pa
 
 def test_no_message_gives_advice_on_calls(page, service, topics):
     for address in ("datasets/no-such.txt", "jobs/0123456789abcdef", "models/no-such", f"models/{topics}@9"):
-        page.goto(f"/#/{address}")
-        page.reload()
+        open_afresh(page, address)
         expect(page.get_by_role("alert")).to_contain_text(address.rpartition("/")[2].partition("@")[0])
         assert not {"`curl", "curl", "GET", "POST", "PUT"} & set(page.get_by_role("alert").text_content().split())

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ambiguous import topic_of
-from tests.app.console.steps import DESKTOP, PHONE, addresses_of_views, expect_no_overflow
+from tests.app.console.steps import DESKTOP, PHONE, addresses_of_views, expect_no_overflow, open_afresh
 from tests.vectors import import_vectors
 
 pytestmark = pytest.mark.browser
@@ -184,8 +184,7 @@ def test_odd_keys_and_names_show_as_typed_and_survive_links_and_the_shell(page, 
 def test_every_view_opens_from_its_url_shows_curl_and_fits_a_phone(page, service, topics, shop):
     page.set_viewport_size(PHONE)
     for address in addresses_of_views(service, topics, shop):
-        page.goto(f"/#/{address}")
-        page.reload()
+        open_afresh(page, address)
         expect(page.locator(".command code").first).to_contain_text(f"{service.url}/v1/")
         expect(page.get_by_role("alert")).to_have_count(0)
         expect_no_overflow(page)

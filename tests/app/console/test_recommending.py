@@ -123,6 +123,17 @@ def test_documents_are_trained_on_and_found_by_a_text(page, service):
     expect(page.locator(".ranking li")).to_have_count(2)
     assert set(shown_keys(page)) == {"a1", "a2"}
 
+    follow(page, "Versions")
+    follow(page, "Train a new version")
+    expect(page.locator(".lines li").first).to_contain_text("roseswantsun")
+    newer = {"name": "console-articles.tsv", "mimeType": "text/plain", "buffer": table.replace("sun", "light").encode()}
+    page.locator("[type=file]").first.set_input_files(newer)
+    press(page.get_by_role("dialog"), "Replace")
+    expect(page.locator(".lines li").first).to_contain_text("roseswantlight")
+    press(page, "Start training")
+    stored = service.client.get("/v1/datasets/console-articles.tsv").json()
+    assert finished_job(page, service)["request"]["sha256"] == {stored["name"]: stored["sha256"]}
+
 
 def test_pairs_are_trained_on_and_a_text_finds_its_key(page, service):
     table = shops.as_csv(support_desk.messages(600), "message,label")

@@ -13,6 +13,7 @@ from tests.app.console.steps import (
     field,
     finished_job,
     follow,
+    open_afresh,
     press,
     unfold,
 )
@@ -200,8 +201,7 @@ def test_every_field_of_the_api_is_in_its_form(page, service, topics):
     }
     of_other_data = {"sha256", "catalog", "reader.pairs", "train.reader.pairs"}
     for address, named in forms.items():
-        page.goto(f"/#/{address}")
-        page.reload()
+        open_afresh(page, address)
         page.locator("#submit").wait_for()
         shown = page.locator("[data-path]").evaluate_all("fields => fields.map(field => field.dataset.path + '.')")
         wanted = {part + name for part, schema in named.items() for name in schemas[schema]["properties"]}

@@ -47,11 +47,12 @@ export class DataFields {
     const files = kind !== "documents" && this.#files(editor, stored, kind);
     const catalog = kind !== "text" && this.#catalog(editor, stored, kind);
     editor.omit(...["catalog", "datasets"].map(this.at));
-    const cards = kind === "documents" ? [[catalog]] : [[files], catalog && [h("h2", "Catalog"), catalog]];
-    const element = h("div.stack", card("Data", this.#kinds(editor, kind), cards[0]), cards[1] && card(null, cards[1]));
+    const data = card("Data", this.#kinds(editor, kind), files || catalog);
+    const element = h("div.stack", data, files && catalog && card("Catalog", catalog));
     // Here Enter ends a correction; it is no wish to start the job.
-    element.onkeydown = (event) =>
-      void (event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+    element.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+    });
     return element;
   }
 
@@ -118,6 +119,7 @@ export class DataFields {
     const add = (uploaded) => {
       for (const { name, sha256 } of uploaded) stored.datasets.set(name, sha256);
       const names = [...(editor.get(path) ?? []).filter(Boolean), ...uploaded.map(({ name }) => name)];
+      this.previews.reader.forget(editor);
       editor.setAndDraw(path, [...new Set(names)]);
     };
     const upload = uploadButton(this.page, "button.small", "Upload more", add, true);
@@ -159,8 +161,8 @@ export class DataFields {
   #catalog(editor, stored, kind) {
     const path = this.at("catalog");
     const choose = (dataset) => {
-      editor.columns.delete(path);
-      editor.setAndDraw(path, dataset || kind === "documents" ? { dataset } : undefined);
+      this.previews.catalog.forget(editor);
+      editor.setAndDraw(path, dataset || kind === "documents" ? { ...editor.get(path), dataset } : undefined);
     };
     const uploaded = ([{ name, sha256 }]) => (stored.datasets.set(name, sha256), choose(name));
     const isOptional = kind !== "documents";
@@ -205,7 +207,7 @@ export class DataFields {
   #guess(editor, kind, dataset, columns) {
     const path = this.at(`reader.${kind}`);
     const patterns = Object.entries(LIKELY_COLUMNS[kind]);
-    if (!columns || this.#guessed.has(`${kind} ${dataset}`)) return;
+    if (!columns || dataKind(editor.get(this.part)) !== kind || this.#guessed.has(`${kind} ${dataset}`)) return;
     this.#guessed.add(`${kind} ${dataset}`);
     if (patterns.some(([name]) => editor.get(`${path}.${name}`) !== undefined)) return;
     const likely = (some) => some.map((pattern) => columns.find((column) => pattern.test(column))).find(Boolean);

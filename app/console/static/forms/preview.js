@@ -41,6 +41,13 @@ export class Preview {
     Object.assign(this, { page, part });
   }
 
+  /** For when the file may have other bytes. The next `follow` looks again. */
+  forget(editor) {
+    this.#wanted = null;
+    previewsOf.delete(this.page);
+    editor.columns.delete(this.part);
+  }
+
   /** `lacking` says what has still to be chosen before there can be tokens. `onColumns` gets a table's columns. */
   follow(editor, { dataset, reader, lacking, isTable, onColumns }) {
     const wanted = JSON.stringify([dataset, reader, lacking]);

@@ -11,7 +11,7 @@ const CALL_ADVICE =
 const BROKEN_UPLOAD = "The upload broke off. The server is out of reach, or takes no file so large.";
 let askingForKey = null;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor({ code, message, details = {} }) {
     super();
     Object.assign(this, { code, message, details });
