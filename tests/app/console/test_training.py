@@ -166,6 +166,21 @@ def test_a_failed_import_marks_the_field_that_mends_it_and_odd_rows_are_told(pag
     expect(page.get_by_role("row").filter(has_text="console-mended").first).to_contain_text("2 notices")
 
 
+@pytest.mark.parametrize(
+    ("kind", "body", "label"),
+    [
+        ("train", {"datasets": ["console-two.csv"]}, "Text column"),
+        ("train", {"catalog": {"dataset": "console-two.csv", "key": "sku"}}, "Key column"),
+        ("import", {"dataset": "console-two.csv", "format": "word2vec-binary"}, "Format"),
+    ],
+)
+def test_the_form_of_a_job_that_failed_marks_the_field_at_fault(page, service, kind, body, label):
+    service.upload("console-two.csv", "id,text\n1,old oak\n2,young birch\n")
+    page.goto(f"/#/jobs/{service.submit(kind, model='console-faulty', **body)}")
+    follow(page, "Back to the form")
+    expect_marked(page, label)
+
+
 def test_a_bad_value_is_marked_even_in_a_closed_section(page, service):
     page.goto(f"/#/datasets/{service.upload('console-refused.txt', CORPUS)}/train")
     unfold(page, "More settings")

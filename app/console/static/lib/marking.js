@@ -2,8 +2,9 @@
 
 import { h } from "./dom.js";
 
-// In backticks; as a key in JSON; with _ or . in it, as no English word has; or in lower case at the very start.
-const NAMED = /`([a-z][a-z_.\d]*)`|"([a-z_]+)":|\b([a-z]+(?:[_.][a-z]+)+)\b|^([a-z]+) /g;
+// In backticks; as a key in JSON; with _ or . in it, as no English word has; in lower case at the very start; or `format`.
+const NAMED = /`([a-z][a-z_.\d]*)`|"([a-z_]+)":|\b([a-z]+(?:[_.][a-z]+)+)\b|^([a-z]+) |\bthe (format) /g;
+const MISSING_COLUMN = /no column named '(.*?)'/;
 
 /** Finds the error's names among the editor's fields, or those of one `part`, and returns the fields that it marked. */
 export function markFields(editor, { message, details = {} }, part = "") {
@@ -46,7 +47,10 @@ export function markFields(editor, { message, details = {} }, part = "") {
       .map((match) => match.slice(1).find(Boolean))
       .filter((name) => name !== "reader")
       .flatMap((name) => nearest(name).map((field) => [field, `The message names this field, as ${name}.`]));
-  const marks = new Map(details.problems?.flatMap(ofProblem) ?? named());
+  const [, missing] = message.match(MISSING_COLUMN) ?? [];
+  const asking = fields.filter(({ dataset }) => missing && [editor.get(dataset.path)].flat().includes(missing));
+  const ofColumn = asking.map((field) => [field, "The file has no such column."]);
+  const marks = new Map(details.problems?.flatMap(ofProblem) ?? [...ofColumn, ...named()]);
   marks.forEach((note, field) => mark(field, note));
   return [...marks.keys()];
 }
