@@ -27,6 +27,7 @@ from core.vocabulary import Keys, Vocabulary
 
 _MOST_TOKENS = 20_000_000
 _MOST_CHARACTERS = 10_000_000  # of texts that are not yet tokens, which takes the GIL
+_EPOCHS_FOR_ALL = 20  # gathering costs about as much as one epoch
 _SAMPLE_RUNS = 1000
 _FEW_TOKENS = 2_000_000  # in more, a pair that is seen once is not kept: such pairs are most of them, and say little
 _BLOCK = 1 << 18
@@ -36,14 +37,16 @@ Evidence = tuple[Usage, Passages]
 AddEvidence = Callable[[Embedding], Embedding]
 
 
-def gather_beside(corpus: Corpus, base: Embedding | None = None) -> AddEvidence:
+def gather_beside(corpus: Corpus, base: Embedding | None = None, epochs: int | None = None) -> AddEvidence:
     """Start on a thread, so that training need not wait. The result adds the evidence to the trained embedding.
 
-    That of `base`, which is being trained further, is kept too.
+    That of `base`, which is being trained further, is kept too. A run that is given few `epochs` gathers from a
+    sample, or this would be a large part of its time.
     """
+    share = min(1, epochs / _EPOCHS_FOR_ALL) if epochs else 1
 
     def work() -> Evidence:
-        usage, passages = gather(corpus)
+        usage, passages = gather(corpus, sample_size=max(_FEW_TOKENS, int(share * len(corpus.tokens))))
         if not (base and base.usage):
             return usage, passages
         usage = merge_usage(base.usage, usage)
@@ -90,12 +93,12 @@ def gather_texts(texts: Sequence[str], line_keys: Longs | None = None, reader: R
     return gather(corpus, None if line_keys is None else line_keys[list(lines)])
 
 
-def gather(corpus: Corpus, line_keys: Longs | None = None) -> Evidence:
+def gather(corpus: Corpus, line_keys: Longs | None = None, sample_size: int = _MOST_TOKENS) -> Evidence:
     """`line_keys` has, for pairs, the key that each line led to, or -1."""
     vocabulary = corpus.vocabulary
     keys = Keys(_read_only(vocabulary.keys.text), _read_only(vocabulary.keys.offsets), vocabulary.keys.by_hash)
     all_tokens, all_offsets = np.asarray(corpus.tokens), np.asarray(corpus.offsets)
-    tokens, offsets = _sample(all_tokens, all_offsets)
+    tokens, offsets = _sample(all_tokens, all_offsets, min(sample_size, _MOST_TOKENS))
     tokens, offsets = _read_only(tokens), _read_only(offsets)
     common = min(len(keys), COMMON_WORDS)
     counts = np.zeros(common + 1, np.int64)
@@ -158,11 +161,11 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def _sample(tokens: Ids, offsets: Longs) -> tuple[Ids, Longs]:
+def _sample(tokens: Ids, offsets: Longs, size: int) -> tuple[Ids, Longs]:
     """The corpus or, of a large one, runs of tokens from all over it. The end of a run ends a line."""
-    if len(tokens) <= _MOST_TOKENS:
+    if len(tokens) <= size:
         return tokens, offsets
-    run = _MOST_TOKENS // _SAMPLE_RUNS
+    run = size // _SAMPLE_RUNS
     runs, breaks = [], []
     for number, start in enumerate(np.linspace(0, len(tokens) - run, _SAMPLE_RUNS, dtype=np.int64).tolist()):
         runs.append(tokens[start : start + run])

@@ -131,8 +131,8 @@ class Lexicon:
 
         if not (usage := self.usage):
             return []
-        size = self.common
-        whole = csr_array((usage.counts.astype(np.float32), usage.followers, usage.offsets), (DISTANCES * size, size))
+        size, offsets = self.common, usage.offsets.astype(np.int32)  # or SciPy would widen the followers to match
+        whole = csr_array((usage.counts.astype(np.float32), usage.followers, offsets), (DISTANCES * size, size))
         return [whole[at * size : (at + 1) * size].sorted_indices() for at in range(DISTANCES)]
 
 

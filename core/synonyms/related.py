@@ -117,12 +117,11 @@ def _distinct_pairs(rows: Longs, neighbors: Longs, lexicon: Lexicon) -> tuple[Lo
 
 def _opposition(lexicon: Lexicon, rows: Longs, rivals: Longs, a: Longs, b: Longs) -> Doubles:
     """The terms for contrast and rivalry."""
-    apart = lexicon.following[1] + lexicon.following[2]
-    apart = (apart + apart.T).tocsr().sorted_indices()
 
     def log_contrast(one: Longs, other: Longs) -> Doubles:
         mean_count = np.sqrt(lexicon.counts[one].astype(np.float64) * lexicon.counts[other])
-        return np.asarray(np.log((apart[one, other] + 0.5) / mean_count + 0.001))
+        apart = sum(counts[one, other] + counts[other, one] for counts in lexicon.following[1:])
+        return np.asarray(np.log((apart + 0.5) / mean_count + 0.001))
 
     rivalry = np.zeros(lexicon.common)
     rivalry[rows] = log_contrast(rows.repeat(rivals.shape[1]), rivals.ravel()).reshape(rivals.shape).max(axis=1)

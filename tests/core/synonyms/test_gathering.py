@@ -72,6 +72,14 @@ def test_a_large_corpus_is_sampled_and_keeps_only_rare_words_that_look_like_comm
     assert "aardvark" not in usage.words
 
 
+def test_a_run_of_few_epochs_gathers_from_a_sample(monkeypatch, desk):
+    monkeypatch.setattr(gathering, "_FEW_TOKENS", 1000)
+    monkeypatch.setattr(gathering, "_SAMPLE_RUNS", 10)
+    corpus = corpus_of(support_desk.corpus().splitlines())
+    whole, part = (gathering.gather_beside(corpus, epochs=epochs)(desk).usage for epochs in (20, 5))
+    assert part.word_counts.sum() == pytest.approx(whole.word_counts.sum() / 4, rel=0.05)
+
+
 @pytest.mark.parametrize("alphabet", ["abcdefgh", "aéбв語ñoz"])
 def test_no_word_one_edit_from_a_common_one_is_missed(alphabet):
     random = np.random.default_rng(0)
