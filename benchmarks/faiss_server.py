@@ -26,11 +26,15 @@ def create_app(path: str) -> FastAPI:
     faiss.omp_set_num_threads(1)
     # Made once, which favours the peer: Embedloom works a filter out for each request.
     bitmap = np.packbits(np.arange(len(keys)) % CATEGORIES < WANTED_CATEGORIES, bitorder="little")
-    selector = faiss.IDSelectorBitmap(bitmap)
+    selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
     app = FastAPI()
+    app.state.bitmap = bitmap  # the selector only points to it
 
     def similar(point: Floats, own: list[int], width: int, where: str | None) -> Response:
-        settings = faiss.SearchParametersHNSW(efSearch=width, sel=selector if where else None)
+        settings = faiss.SearchParametersHNSW()
+        settings.efSearch = width
+        if where:
+            settings.sel = selector
         scores, found = index.search(point[None], 10 + len(own), params=settings)
         hits = zip(found[0].tolist(), scores[0].tolist(), strict=True)
         results = [{"key": keys[row], "score": score} for row, score in hits if row >= 0 and row not in own]

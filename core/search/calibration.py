@@ -40,7 +40,8 @@ class _Sample:
     truth: Hits
 
     def take(self, some: Longs) -> "_Sample":
-        return _Sample(self.directions[some], self.exclude[some], Hits(*(part[some] for part in self.truth)))
+        truth = Hits(self.truth.rows[some], self.truth.scores[some])
+        return _Sample(self.directions[some], self.exclude[some], truth)
 
 
 class Calibration(NamedTuple):
