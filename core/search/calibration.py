@@ -2,7 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from core.arrays import Doubles, Floats, Longs
 from core.search.analogy import offsets
 from core.search.codes import padded
 from core.search.fastscan import FastScan
-from core.search.scan import Hits, joined, nearest, unit
+from core.search.scan import Hits, Mask, joined, nearest, unit
 from core.search.search_params import CALIBRATED_K, QueryKind, SearchParams
 
 TARGETS: dict[QueryKind, float] = {"neighbors": 0.995, "analogies": 0.99, "recommend": 0.99, "search": 0.99}
@@ -24,8 +24,10 @@ _CANDIDATE_SHARE = 0.15
 _SEARCH_SHARE = 0.5
 _HALF_SHARE = 0.65
 # Tuning queries for each one that measures. All kinds are then tuned on equally many misses.
-_TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 8 / 3, "analogies": 4 / 3, "recommend": 4 / 3, "search": 4 / 3}
-_QUERIES_PER_TASK = 192
+_TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 3.5, "analogies": 1.75, "recommend": 1.75, "search": 1.75}
+_MANY_KEYS = 100_000
+_EARLY_CANDIDATES, _DEEP_CANDIDATES = 200, 1600
+_QUERIES_PER_TASK = 128
 _FIRST_DEPTH = 640  # candidates; if that is not enough, the whole searches that follow will raise it
 _FEWEST_EXAMPLES = 200
 _ZIPF_OFFSET = 33  # a key's chance ∝ 1 / (its rank in the sample's half of the keys + this)
@@ -65,9 +67,13 @@ def calibrate(
 
     def sample(is_tuning: bool, count: int) -> _Sample:
         if examples is None:
-            return _draw(fast, kind, keys[for_tuning == is_tuning], count, random, pool)
-        directions = unit(examples[int(is_tuning) :: 2][:count])
-        return _answered(fast, directions, np.empty((len(directions), 0), np.int64), pool)
+            directions, exclude = _draw(fast, kind, keys[for_tuning == is_tuning], count, random)
+        else:
+            directions = unit(examples[int(is_tuning) :: 2][:count])
+            exclude = np.empty((len(directions), 0), np.int64)
+        # The recall that is reported owes nothing to the index.
+        answers = _deep_answers if is_tuning and len(keys) >= _MANY_KEYS else _exact_answers
+        return _Sample(directions, exclude, answers(fast, directions, exclude, pool))
 
     tuning = sample(True, round(_TUNING_RATIO[kind] * queries))
     permitted = 1 - TARGETS[kind]
@@ -88,22 +94,41 @@ def calibrate(
 
 
 def _draw(
-    fast: FastScan, kind: QueryKind, keys: Longs, count: int, random: np.random.Generator, pool: Executor
-) -> _Sample:
-    """Half ask about any key, and half about keys by Zipf's law: people mostly ask about frequent keys."""
+    fast: FastScan, kind: QueryKind, keys: Longs, count: int, random: np.random.Generator
+) -> tuple[Floats, Longs]:
+    """Queries and their own rows. Half ask about any key, and half about keys by Zipf's law, as people do."""
     places = random.random((count, 1 if kind == "neighbors" else 3))
     places[::2] *= len(keys)
     places[1::2] = ((len(keys) / _ZIPF_OFFSET + 1) ** places[1::2] - 1) * _ZIPF_OFFSET
     rows = keys[places.astype(np.int64)]
     directions = unit(fast.vectors[rows[:, 0]] if kind == "neighbors" else offsets(fast.vectors[rows]))
-    return _answered(fast, directions, rows, pool)
+    return directions, rows
 
 
-def _answered(fast: FastScan, directions: Floats, exclude: Longs, pool: Executor) -> _Sample:
-    def exact(some: slice) -> Hits:
+def _exact_answers(fast: FastScan, directions: Floats, exclude: Longs, pool: Executor) -> Hits:
+    def scan(some: slice) -> Hits:
         return nearest(fast.vectors, directions[some], CALIBRATED_K, exclude[some], scales=fast.scales)
 
-    return _Sample(directions, exclude, joined(list(pool.map(exact, _parts(len(directions))))))
+    return joined(list(pool.map(scan, _parts(len(directions)))))
+
+
+def _deep_answers(fast: FastScan, directions: Floats, exclude: Longs, pool: Executor) -> Hits:
+    """All but certainly the exact ones, from reading every code, which is several times quicker than a scan.
+
+    If a query's best are all among its first candidates, no better key lies beyond its last. Any other is scanned.
+    """
+
+    def search(some: slice) -> tuple[Hits, Mask]:
+        candidates = fast.estimate(directions[some], inf, _DEEP_CANDIDATES)
+        hits = fast.ranked(directions[some], candidates, CALIBRATED_K, exclude[some])
+        is_early = (hits.rows[:, :, None] == candidates[:, None, :_EARLY_CANDIDATES]).any(axis=2)
+        return hits, is_early.all(axis=1)
+
+    found, is_settled = zip(*pool.map(search, _parts(len(directions))), strict=True)
+    hits = joined(found)
+    if len(doubtful := np.flatnonzero(~np.concatenate(is_settled))):
+        hits.rows[doubtful], hits.scores[doubtful] = _exact_answers(fast, directions[doubtful], exclude[doubtful], pool)
+    return hits
 
 
 def _parts(queries: int) -> list[slice]:

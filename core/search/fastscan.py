@@ -84,15 +84,16 @@ class FastScan:
         count = params.candidates + (0 if exclude is None else exclude.shape[1])
         if allowed is not None:
             # The allowed keys may all be far away: in any list, and with scores too close for the codes to tell apart.
-            return self._ranked(directions, self.estimate(directions, inf, 3 * count, allowed), k, exclude)
-        hits = self._ranked(directions, self.estimate(directions, params.probe_margin, count), k, exclude)
+            return self.ranked(directions, self.estimate(directions, inf, 3 * count, allowed), k, exclude)
+        hits = self.ranked(directions, self.estimate(directions, params.probe_margin, count), k, exclude)
         # A steep fall after the tenth result means that the query's cluster has run out, and the rest may be anywhere.
         if k > CALIBRATED_K and (far := hits.scores[:, -1] < hits.scores[:, CALIBRATED_K - 1] - _STEEP_FALL).any():
             again, own = directions[far], None if exclude is None else exclude[far]
-            hits.rows[far], hits.scores[far] = self._ranked(again, self.estimate(again, inf, 2 * count), k, own)
+            hits.rows[far], hits.scores[far] = self.ranked(again, self.estimate(again, inf, 2 * count), k, own)
         return hits
 
-    def _ranked(self, directions: Floats, rows: Longs, k: int, exclude: Longs | None) -> Hits:
+    def ranked(self, directions: Floats, rows: Longs, k: int, exclude: Longs | None) -> Hits:
+        """The best k of each query's candidate `rows`, by their true cosines."""
         scores = np.empty(rows.shape, np.float32)
         pointers = _pointers(scores, directions, self.vectors, rows)
         faiss.fvec_inner_products_by_idx(*pointers, directions.shape[1], *rows.shape)  # type: ignore[attr-defined]

@@ -68,6 +68,14 @@ def test_the_reported_recall_is_of_queries_that_tuning_never_saw(index, monkeypa
         assert calibration.calibrate(index.fast, "neighbors", 192, pool).recall == pytest.approx(0.5, abs=0.002)
 
 
+def test_the_answers_that_tune_a_large_index_are_the_exact_ones(index):
+    rows = np.random.default_rng(3).choice(np.flatnonzero(index.scales), (200, 3))
+    queries = unit(offsets(index.vectors[rows]))
+    with ThreadPoolExecutor(3) as pool:
+        found = calibration._deep_answers(index.fast, queries, rows, pool)
+    assert recall(found, nearest(index.vectors, queries, 10, rows)) == 1
+
+
 def test_many_lists_are_found_by_region_about_as_well_as_by_every_centroid():
     points = unit(clustered(30_000, 32))
     with ThreadPoolExecutor(5) as pool:
