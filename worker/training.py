@@ -38,7 +38,7 @@ def _unsuited(message: str) -> Invalid:
 
 
 def _word_vectors(run: Run) -> Trained:
-    job, add_evidence = run.job, gather_beside(run.corpus, run.base)
+    job, add_evidence = run.job, gather_beside(run.corpus, run.base, run.params.epochs)
     trained = run.word_vectors(run.corpus, job.scratch, job.report, run.checkpoints)
     return replace(trained, embedding=add_evidence(trained.embedding))
 
