@@ -123,5 +123,5 @@ def _shared_ngrams(terms: list[str], rows: int) -> csr_array:
         return [columns.setdefault(ngram, len(columns)) for ngram in ngrams]
 
     matrix = Bags.of_lists(columns_of(f"<{term.strip()}>") for term in terms).matrix(len(columns))
-    matrix.resize(rows, len(columns))
-    return matrix[:, np.bincount(matrix.indices, minlength=len(columns)) > 1] * np.float32(_NGRAM_WEIGHT)
+    matrix.resize((rows, len(columns)))
+    return csr_array(matrix[:, np.bincount(matrix.indices, minlength=len(columns)) > 1] * np.float32(_NGRAM_WEIGHT))

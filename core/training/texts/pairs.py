@@ -115,7 +115,7 @@ def _with_term_pairs(start: TextModel, counted: Counted, pairs: Pairs) -> TextMo
     """A model with the same vectors, but with the weights for training, and a row of zeros for each frequent pair."""
     dim, words = start.rows.shape[1], pairs.texts.words
     owners, codes = term_pairs(words.take(np.arange(0, words.size, 1 + words.size // _COUNTED_TEXTS)))
-    order = np.lexsort([owners, codes])
+    order = np.lexsort(np.stack([owners, codes]))
     once_a_text = (np.diff(codes[order], prepend=-1) != 0) | (np.diff(owners[order], prepend=-1) != 0)
     codes, holders = np.unique(codes[order][once_a_text], return_counts=True)
     most = min(np.count_nonzero(holders > 1), _PAIR_NUMBERS // dim)
