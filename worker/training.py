@@ -19,6 +19,8 @@ def trainer_of(run: Run) -> Callable[[Run], Trained]:
             raise _unsuited(f"Only two-tower learns from a catalog, and these params mean {algorithm}.")
         if run.reader.pairs:
             raise _unsuited(f"Only two-tower learns from reader.pairs, and these params mean {algorithm}.")
+        if run.pretrained and run.pretrained.texts:
+            raise _unsuited("start_from needs word vectors, and the keys of that version are documents or labels.")
         if request.shards > 1:
             return _word_vectors_on_cluster
         return word_vectors_on_log if run.reader.events else _word_vectors
