@@ -42,6 +42,7 @@ router = query_router()
 _MOST_RESULTS = 1_000_000
 _SMALL_BATCH = 16  # queries, with a k of up to _QUICK_K
 _QUICK_K = 100
+_QUICK_FILTERED = 16_000_000  # keys × dim: a filter may have the index read every code
 _QUICK_SCAN = 2_000_000  # numbers
 
 
@@ -133,12 +134,15 @@ async def _batch(request: Request, ref: str, rank: Rank, queries: Sequence[Any],
 def _is_quick(version: Published, call: RankingCall) -> bool:
     if not call.is_short or call.k > _QUICK_K or call.include:
         return False
-    if call.filtered and (call.where or not few(call.exclude + (call.among or ()))):
-        return False
     space, kind = version.space, version.space.kind(call.kind)
+    if call.filtered and not few(call.exclude + (call.among or ())):
+        return False
+    if call.where and not space.attributes.remembers(call.where):
+        return False
     if call.kind == "search" and space.embedding.recommender:  # composing an item may build a table first
         return False
-    indexed = not call.scans and not call.filtered and space.index.serves(_QUICK_K, space.trained, kind)
+    filters_slowly = call.filtered and len(space) * space.embedding.dim > _QUICK_FILTERED
+    indexed = not call.scans and not filters_slowly and space.index.serves(_QUICK_K, space.trained, kind)
     return (len(space.added) if indexed else len(space)) * space.embedding.dim <= _QUICK_SCAN
 
 
