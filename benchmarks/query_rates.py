@@ -53,10 +53,8 @@ def _model(service: Service, name: str, train: Callable[[str], object]) -> Model
 
 def rates(service: Service, model: Model, calls: Calls, seconds: int) -> None:
     """Also by the server's CPU time, which other work on the machine disturbs less."""
-    print(
-        f"\n{model.info()}: {model.info().index}\n\n| call | requests/s | of /neighbors | a CPU second | of /neighbors |"
-    )
-    print("|---|---|---|---|---|")
+    print(f"\n{model.info()}: {model.info().index}\n")
+    print("| call | requests/s | of /neighbors | a CPU second | of /neighbors |\n|---|---|---|---|---|")
     server, first = psutil.Process(service.process.pid), None
     for title, (route, queries) in calls.items():
         paths = [f"/v1/models/{model.name}/{route}?{urlencode(query, doseq=True)}" for query in queries]

@@ -51,6 +51,8 @@ from core.search.text_search import SearchRanker
 from core.search.texts import Pooler, Weighting, equal_weights, key_weights
 from core.search.vocabulary_pages import vocabulary_page
 from core.senses import choice
+from core.synonyms.candidates import candidates_of
+from core.synonyms.pairs import Candidate
 from core.training.two_tower.bags import Bags
 
 Query = TypeVar("Query")
@@ -241,6 +243,11 @@ class Model:
         return Pooler(self.embedding, lambda: weights, own)
 
     # Caches, each made at its first use.
+
+    @cached_property
+    def synonyms(self) -> list[Candidate]:
+        """Every pair that this version proposes, best first."""
+        return candidates_of(self.embedding)
 
     @cached_property
     def _trained_space(self) -> KeySpace:

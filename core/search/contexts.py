@@ -21,8 +21,8 @@ class Contexts:
         weights, params, counts = embedding.weights, embedding.params, embedding.counts
         if weights is None or params is None or counts is None:
             message = (
-                "contexts needs output vectors and counts, which this imported version lacks. "
-                "Ask for neighbors instead, or use a trained version."
+                "contexts needs output vectors and counts, which this version lacks. "
+                "Ask for neighbors instead, or use a version that was trained on text or events."
             )
             raise Invalid("missing_output_vectors", message)
         self.weights = weights
