@@ -122,6 +122,6 @@ def _shared_ngrams(terms: list[str], rows: int) -> csr_array:
         ngrams = dict.fromkeys(word[at : at + n] for n in (3, 4) for at in range(len(word) - n + 1))
         return [columns.setdefault(ngram, len(columns)) for ngram in ngrams]
 
-    matrix = Bags.of_lists(columns_of(f"<{term.strip()}>") for term in terms).matrix(len(columns))
-    matrix.resize((rows, len(columns)))
+    of_terms = [columns_of(f"<{term.strip()}>") for term in terms]
+    matrix = Bags.of_lists(of_terms + [[]] * (rows - len(terms))).matrix(len(columns))
     return csr_array(matrix[:, np.bincount(matrix.indices, minlength=len(columns)) > 1] * np.float32(_NGRAM_WEIGHT))
