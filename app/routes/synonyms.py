@@ -20,7 +20,6 @@ from core.errors import Invalid, NotFound, TooLarge
 from core.schema import Schema
 from core.search.queries import Key
 from core.synonyms import analyzers
-from core.synonyms.candidates import candidates_of
 from core.synonyms.lexicon import examples_of, require_words
 from core.synonyms.listing import Entry, entries
 from core.synonyms.pairs import LONGEST_TERM, Decision, Kind, Status, folded, identity
@@ -159,8 +158,8 @@ def _page(
     store: Store, version: Published, earlier: Published | None, call: SynonymsCall, may_quote: bool
 ) -> SynonymsReply:
     after, term = _place(call.cursor), folded(call.term or "")
-    candidates = candidates_of(version.embedding)
-    seen = {identity(one.a, one.b) for one in candidates_of(earlier.embedding)} if earlier else set()
+    candidates = version.synonyms
+    seen = {identity(one.a, one.b) for one in earlier.synonyms} if earlier else set()
     with store.database.connect() as connection:
         review = Review(synonyms.read(connection, version.model))
     fitting = [

@@ -19,7 +19,6 @@ from core.evaluation.text_task import TextTask
 from core.model import Model
 from core.schema import Schema
 from core.search.scan import Mask, nearest
-from core.synonyms.candidates import candidates_of
 from core.synonyms.lexicon import require_words
 from core.synonyms.rules import Review, Rule, Unreviewed, rules_of
 
@@ -90,7 +89,7 @@ class Retrieval(TextTask):
             return np.array([measures(keys, query.grades, self.k) for keys, query in zip(others, queries, strict=True)])
 
         if self.synonyms:
-            rules = self._rules(model.embedding, inputs)
+            rules = self._rules(model, inputs)
             before, after = (outcomes(_ids(rows, ids)) for rows in self._search_by_words(rules, queries, documents))
             gains, covered = after[:, 0] - before[:, 0], np.ones(len(queries), bool)
             beside |= {"rules": len(rules), "baselines": {"bm25": self._figures(before)}} | _changes(gains, queries)
@@ -120,10 +119,10 @@ class Retrieval(TextTask):
         rows[~(covered := has_vector(vectors))] = -1
         return covered, rows
 
-    def _rules(self, embedding: Embedding, inputs: Inputs) -> list[Rule]:
-        require_words(embedding)
+    def _rules(self, model: Model, inputs: Inputs) -> list[Rule]:
+        require_words(model.embedding)
         review = Review(inputs.read_synonyms())
-        return rules_of(review.accepted() + review.unreviewed(candidates_of(embedding), self._export.candidates))
+        return rules_of(review.accepted() + review.unreviewed(model.synonyms, self._export.candidates))
 
     def _search_by_words(self, rules: list[Rule], queries: list[Query], documents: list[Entry]) -> list[Longs]:
         """Without the rules, and with them."""

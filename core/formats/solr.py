@@ -16,7 +16,6 @@ from core.formats.base import Export, Writer
 from core.formats.neighbors import Graph, Neighbors
 from core.synonyms import analyzers
 from core.synonyms.analyzers import Analyzer
-from core.synonyms.candidates import candidates_of
 from core.synonyms.lexicon import among_frequent, term_of
 from core.synonyms.pairs import Decision, folded
 from core.synonyms.rules import Review, Rule, Unreviewed, rules_of
@@ -84,7 +83,7 @@ def _rules(export: Export, options: Synonyms, review: Review) -> Iterator[list[R
     if options.candidates == "neighbors":
         later = _neighbor_rules(Graph(export.version, options), options, review)
     elif options.candidates != "none":
-        candidates = among_frequent(embedding, candidates_of(embedding), options.limit, options.min_count)
+        candidates = among_frequent(embedding, export.version.synonyms, options.limit, options.min_count)
         pairs += review.unreviewed(candidates, options.candidates)
     rules = rules_of(pairs)
     return chain((rules[start : start + _BLOCK_RULES] for start in range(0, len(rules), _BLOCK_RULES)), later)

@@ -1,8 +1,5 @@
 """Every pair of synonyms that a version proposes."""
 
-from threading import Lock
-from weakref import WeakKeyDictionary
-
 from core.embedding import Embedding
 from core.synonyms.inflections import HIGHEST_SCORE, inflections
 from core.synonyms.lexicon import Lexicon, has_words
@@ -11,20 +8,12 @@ from core.synonyms.pairs import Candidate, folded, identity
 from core.synonyms.related import related
 from core.synonyms.variants import acronyms, variants
 
-_found: WeakKeyDictionary[Embedding, list[Candidate]] = WeakKeyDictionary()
-_finding = Lock()
-
 
 def candidates_of(embedding: Embedding) -> list[Candidate]:
-    """Best first. They take some seconds to find, and are kept for as long as the embedding is."""
-    if embedding not in _found:
-        with _finding:
-            if embedding not in _found:
-                _found[embedding] = _find(Lexicon(embedding)) if has_words(embedding) else []
-    return _found[embedding]
-
-
-def _find(lexicon: Lexicon) -> list[Candidate]:
+    """Best first. They take some seconds to find; `Model.synonyms` keeps them."""
+    if not has_words(embedding):
+        return []
+    lexicon = Lexicon(embedding)
     neighbors = related(lexicon)
     # A pair that is found twice has the kind that comes first here.
     sources = [
