@@ -144,6 +144,8 @@ class Search:
         longer = replace(settings, epochs=2)
         if settings.epochs == 1 and "epochs" not in self._fixed and self._affords(longer):
             settings = longer
+        if self._log.items > LARGE_CATALOG:  # each negative's rows then come from main memory, at twice the estimate
+            return settings
         most = min(_MOST_NEGATIVES, self._log.items // _ITEMS_PER_NEGATIVE)
         while settings.solver == "softmax" and "negatives" not in self._fixed and settings.negatives + 256 <= most:
             more = replace(settings, negatives=settings.negatives + 256)
