@@ -98,7 +98,7 @@ def generated(events: int, items: int) -> Log:
     centers = random.permutation(items)[(items * random.random(len(lengths)) ** 3).astype(np.int64)]
     walked = random.geometric(1 / 6, lengths.sum()).cumsum()
     rows = (np.repeat(centers - walked[lengths.cumsum() - lengths], lengths) + walked) % items
-    return Log(Bags.of(lengths, rows), items, 1.7e9 + np.arange(len(rows)))
+    return Log(Bags.of(lengths, rows), items, np.arange(len(rows), dtype=np.float64) + 1_700_000_000)
 
 
 def run_million(service: Service, params: dict[str, Any]) -> None:

@@ -91,7 +91,8 @@ class Bags(NamedTuple):
     def of_unit_sum(self) -> "Bags":
         """The same bags, scaled so that each one's weights sum to 1."""
         owners = self.owners
-        return self._replace(weights=self.weights / np.bincount(owners, self.weights)[owners].astype(np.float32))
+        totals = np.bincount(owners, self.weights, self.size).astype(np.float32)
+        return self._replace(weights=np.asarray(self.weights / totals[owners], np.float32))
 
     def take(self, bags: Integers) -> "Bags":
         starts, stops = self.offsets[bags], self.offsets[bags + 1]

@@ -71,8 +71,9 @@ class LogExamples:
         blocks = self._draws.sum() / self._size
         count = int(np.clip(min(seen / _NEIGHBORHOOD, blocks / 8), 1, _MOST_NEIGHBORHOODS))
         of_event = graph.neighborhoods(count).astype(np.int16)[items]
+        examples: Ids
         if self._ordered:
-            homes, examples = np.roll(of_event, 1), np.arange(len(log))
+            homes, examples = np.roll(of_event, 1), np.arange(len(log), dtype=np.int32)
         else:
             homes, examples = of_event[log.lines.offsets[1:] - 1], log.line_of
         answers = csr_array((self._draws[examples], (homes[examples], items)), (count, log.items))
@@ -98,9 +99,9 @@ class LogExamples:
     def _next_items(self, events: Longs) -> _Asked:
         lines = self._log.lines
         starts = lines.offsets[self._log.line_of[events]]
-        *histories, ages = kernels.windows(lines.rows, starts, events, HISTORY)
-        *spared, _ = kernels.windows(lines.rows, starts, events + 1, _SPARED)
-        return _Asked(Bags(*histories), ages, Bags.singles(lines.rows[events]), Bags(*spared))
+        offsets, items, weights, ages = kernels.windows(lines.rows, starts, events, HISTORY)
+        spared = Bags(*kernels.windows(lines.rows, starts, events + 1, _SPARED)[:3])
+        return _Asked(Bags(offsets, items, weights), ages, Bags.singles(lines.rows[events]), spared)
 
     def _hidden_items(self, lines: Longs, random: np.random.Generator) -> _Asked:
         baskets = self._log.lines.take(lines)
@@ -125,7 +126,7 @@ def expected_draws(log: Log, settings: Settings) -> Doubles:
         weights: Doubles = usual * faded.astype(np.float64)
     else:
         sizes = np.bincount(log.line_of[log.first_time], minlength=log.lines.size)
-        usual = (sizes > 1) * np.sqrt(sizes)
+        usual = np.where(sizes > 1, np.sqrt(sizes), 0)
         recency = faded / log.lines.weights  # a basket's weights go to its answers
         weights = usual * np.bincount(log.line_of, recency, log.lines.size) / np.maximum(1, log.lines.lengths)
     return np.asarray(weights * (usual.sum() / max(weights.sum(), 1e-300)))

@@ -79,7 +79,7 @@ def _split(
 def _spread_over_lines(log: Log, events: Longs, most: int, random: np.random.Generator) -> Longs:
     """A sample of at most so many of these events, in which no line has far more than its share."""
     per_line = np.bincount(log.line_of[events], minlength=log.lines.size)
-    allowed = max(_QUESTIONS_OF_A_LINE, most / max(1, np.count_nonzero(per_line)))
+    allowed = max(_QUESTIONS_OF_A_LINE, most / max(1, int(np.count_nonzero(per_line))))
     return random.permutation(events[random.random(len(events)) * per_line[log.line_of[events]] < allowed])[:most]
 
 

@@ -14,7 +14,7 @@ from core.training.two_tower.features import Cells, Features
 
 _BORROWED = 0.5  # the weight of alike items' vectors in a new item's, beside its features' rows
 _NEW_SHARE = 0.018  # of the known items' odds: about what all items without events have together
-_NEW_SQUARE = 6  # scales the squared length of a new answer by least squares, so that it has about that share
+_NEW_SQUARE = 5  # scales the squared length of a new answer by least squares, so that it has about that share
 _TRUSTED = 20  # the count at which an item's vectors are lent at half their weight
 
 
