@@ -23,8 +23,8 @@ _LIST_SHARE = 0.25
 _CANDIDATE_SHARE = 0.15
 _SEARCH_SHARE = 0.5
 _HALF_SHARE = 0.65
-# Tuning queries for each one that measures. All kinds are then tuned on equally many misses.
-_TUNING_RATIO: dict[QueryKind, float] = {"neighbors": 3.5, "analogies": 1.75, "recommend": 1.75, "search": 1.75}
+# All kinds are tuned on equally many misses.
+_TUNING_QUERIES: dict[QueryKind, int] = {"neighbors": 896, "analogies": 448, "recommend": 448, "search": 448}
 _MANY_KEYS = 100_000
 _EARLY_CANDIDATES, _DEEP_CANDIDATES = 200, 1600
 _QUERIES_PER_TASK = 128
@@ -75,7 +75,7 @@ def calibrate(
         answers = _deep_answers if is_tuning and len(keys) >= _MANY_KEYS else _exact_answers
         return _Sample(directions, exclude, answers(fast, directions, exclude, pool))
 
-    tuning = sample(True, round(_TUNING_RATIO[kind] * queries))
+    tuning = sample(True, _TUNING_QUERIES[kind])
     permitted = 1 - TARGETS[kind]
     margin = _margin_needed(fast, tuning, permitted * _LIST_SHARE)
     candidates = _candidates_needed(fast, tuning, margin, permitted * _CANDIDATE_SHARE, pool)

@@ -86,7 +86,7 @@ def build_index(vectors: Floats, folder: Path, samples: Mapping[QueryKind, Float
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(_CORES) as pool:
         FastScan(compress(vectors, scales, lists, pool), vectors, scales).save(folder / _CODES)
         fast = FastScan.open(folder / _CODES, vectors, scales)  # what is measured is what will be served
-        queries = min(256, max(192, keys // 512))  # their exact answers are much of the time that indexing takes
+        queries = min(512, max(256, 20_000_000 // keys))  # their exact answers are much of the time that indexing takes
         found = {kind: tuned for kind in kinds if (tuned := calibrate(fast, kind, queries, pool, samples.get(kind)))}
     if not found.keys() >= set(kinds) - samples.keys():
         (folder / _CODES).unlink()

@@ -20,7 +20,7 @@ STORED_BY_ALIAS = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 class SearchParams(Schema):
     """The width of a search: which inverted lists it probes, and how many of their keys it reranks."""
 
-    model_config = STORED_BY_ALIAS
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)  # spelt out, for mypy
 
     probe_margin: float = Field(alias="reach")
     """A query probes each list whose centroid scores within this of its best. So one that lies deep in a cluster

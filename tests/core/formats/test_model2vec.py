@@ -133,3 +133,11 @@ def test_sentence_transformers_settings_lie_above_its_tensors(read):
     del files["0_StaticEmbedding/config.json"]
     files["config_sentence_transformers.json"] = '{"normalize": true}'
     check(read("model2vec", zipped(files)).embedding, finish=unit)
+
+
+def test_words_that_adapting_added_are_in_a_bundle_and_not_in_the_folder(read, export):
+    pieces = read("model2vec", zipped(folder())).embedding
+    adapted = replace(pieces, keys=Keys.of([*PIECES, "oaks"]), vectors=np.vstack([ROWS, ROWS[:1]]))
+    for format, keys in ("bundle", [*PIECES, "oaks"]), ("model2vec", PIECES):
+        check(again := read(format, export(format, adapted)).embedding)
+        assert list(again.keys) == keys
