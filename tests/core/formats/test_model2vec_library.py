@@ -59,7 +59,7 @@ def test_an_import_and_its_export_give_the_librarys_vectors(read, export, tmp_pa
     np.testing.assert_allclose(theirs(unpacked(export("model2vec", embedding), tmp_path / "back")), expected, atol=1e-5)
 
     (near,) = Model.of(embedding).neighbors([NeighborsQuery(key="king")], NeighborsOptions())
-    assert {"King", "queen"} <= set(near.keys)
+    assert {"King", "monarch"} <= set(near.keys)  # and not the neighbours of the ending of "looking"
 
 
 def test_the_library_reads_exported_word_vectors(export, tmp_path):
