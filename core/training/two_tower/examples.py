@@ -122,11 +122,12 @@ def expected_draws(log: Log, settings: Settings) -> Doubles:
     """How often an epoch draws each event of a sequence, or else each line."""
     faded = log.faded(settings.half_life)
     if settings.shape == "sequence":
-        usual = log.follows * np.where(log.first_time, 1, _REPEAT_WEIGHT)
+        usual: Doubles = np.where(log.first_time, 1, _REPEAT_WEIGHT) * log.follows
         weights: Doubles = usual * faded.astype(np.float64)
     else:
         sizes = np.bincount(log.line_of[log.first_time], minlength=log.lines.size)
         usual = np.where(sizes > 1, np.sqrt(sizes), 0)
         recency = faded / log.lines.weights  # a basket's weights go to its answers
-        weights = usual * np.bincount(log.line_of, recency, log.lines.size) / np.maximum(1, log.lines.lengths)
+        totals = np.bincount(log.line_of, recency, log.lines.size).astype(np.float64)
+        weights = np.asarray(usual * totals / np.maximum(1, log.lines.lengths), np.float64)
     return np.asarray(weights * (usual.sum() / max(weights.sum(), 1e-300)))

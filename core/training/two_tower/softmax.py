@@ -169,6 +169,7 @@ def _item_rows(items: int, features: Features | None, side: float) -> tuple[Item
         described = [_feature_bags(features).matrix(len(features.names))] if features else []
         return csr_array(hstack([own, *(sides if side else ()), *described], format="csr"))
 
-    sided = csr_array(eye_array(items, dtype=np.float32) * side)
+    sided = own.copy()
+    sided.data *= side
     as_query, as_answer = rows(sided, none), rows(none, sided)
     return ItemRows(Bags.of_matrix(as_query), Bags.of_matrix(as_answer)), as_query.shape[1]
