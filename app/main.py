@@ -13,12 +13,12 @@ from starlette.types import ASGIApp
 
 from app import errors, openapi
 from app.console import routes as console
-from app.handover import Handover
 from app.middleware.gateway import Gateway
 from app.routes import aliases, datasets, diff, exports, health, jobs, keys, models, preview, recommendations, synonyms
 from app.routes.queries import attribute_routes, measure_routes, openai_routes, ranking_routes, sense_routes
 from app.routes.queries.route import QueryDispatcher
 from app.routes.queries.running import sharing_fairly
+from app.state.handover import Handover
 from app.state.model_cache import ModelCache
 from app.state.registry_cache import RegistryCache
 from app.state.waiting import JobWaiters

@@ -82,12 +82,13 @@ def grow(path: Path, size: int) -> None:
 
 
 @contextmanager
-def gensim_server(vectors: Path) -> Iterator[str]:
+def peer_server(module: str, vectors: Path) -> Iterator[str]:
+    """Run a module that serves these vectors. Yields its URL."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.gensim_server", vectors, str(port)]) as process:
+    with subprocess.Popen([sys.executable, "-m", module, vectors, str(port)]) as process:
         try:
-            with httpx.Client(transport=httpx.HTTPTransport(retries=8)) as client:
+            with httpx.Client(transport=httpx.HTTPTransport(retries=12)) as client:
                 client.get(f"http://127.0.0.1:{port}/docs")
             yield f"http://127.0.0.1:{port}"
         finally:
@@ -224,7 +225,7 @@ def main() -> None:
             first = seconds_of(lambda: service.client.get(path))
             print(f"{len(questions.keys):,} keys. First answer from a new process: {first:.2f} s\n", flush=True)
             if {"rate", "latency", "batch"} & set(arguments.parts):
-                with gensim_server(vectors) as peer:
+                with peer_server("benchmarks.gensim_server", vectors) as peer:
                     compare(service, peer, questions, arguments.seconds, arguments.parts)
             if "calls" in arguments.parts:
                 recall(service, questions)

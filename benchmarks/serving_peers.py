@@ -9,13 +9,10 @@ just widely enough to come within 0.002 of our recall, on the very queries that 
 import argparse
 import json
 import re
-import socket
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,7 +25,7 @@ import psycopg
 from benchmarks.faiss_server import BUILD_WIDTH, CATEGORIES, LINKS, WANTED_CATEGORIES
 from benchmarks.load import CONNECTIONS, requests_per_second
 from benchmarks.service import checked, running_service
-from benchmarks.serving import MODEL, prepare
+from benchmarks.serving import MODEL, peer_server, prepare
 from core.arrays import Floats
 from core.search.scan import unit
 
@@ -56,19 +53,6 @@ class Case:
         point, own = (f"(SELECT {b} - {a} + {c})", rows) if self.call == "analogy" else (a, rows[:1])
         where = f"id NOT IN ({', '.join(map(str, own))})" + f" AND category < {WANTED_CATEGORIES}" * self.filtered
         return f"SELECT key, v <#> {point} AS distance FROM words WHERE {where} ORDER BY distance LIMIT 10"
-
-
-@contextmanager
-def faiss_server(vectors: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, "-m", "benchmarks.faiss_server", vectors, str(port)]) as process:
-        try:
-            with httpx.Client(transport=httpx.HTTPTransport(retries=12)) as client:
-                client.get(f"http://127.0.0.1:{port}/docs")
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.kill()
 
 
 class Pgvector:
@@ -155,7 +139,7 @@ def main() -> None:
             pgvector = Pgvector(options.database, keys := arrays["keys"].tolist(), arrays["vectors"])
         print(f"| {len(keys):,} keys: requests/s at recall@10 | Embedloom | FAISS | pgvector | to the better |")
         print("|---|---|---|---|---|")
-        with faiss_server(path) as faiss:
+        with peer_server("benchmarks.faiss_server", path) as faiss:
             for call in "neighbors", "analogy":
                 for filtered in False, True:
                     compare(Case(call, filtered, keys), service.url + MODEL, faiss, pgvector, options.seconds)

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from app import handover
+from app.state import handover
 from app.state.model_cache import ModelCache
 from app.state.registry_cache import RegistryCache
 from core.errors import Unavailable
