@@ -47,6 +47,7 @@ def checked_recommender(model: Recommender, embedding: Embedding) -> Recommender
             require(name in shapes, f"recommender.{name} is unknown")
             check_array(f"recommender.{name}", array, "float32", shapes[name])
             require(-_LARGEST < array.min(initial=0) <= array.max(initial=0) < _LARGEST, f"recommender.{name} is huge")
+    require(0 <= (model.temperature or 0) <= 10, "recommender.temperature is out of range")
     weights, reserved = model.position_weights, model.reserved
     require(0 < len(weights) <= LONGEST_HISTORY and weights.min() >= 0, "recommender.position_weights is out of range")
     require(0 < len(reserved) < dim, "recommender.reserved has the wrong number of rows")

@@ -1,5 +1,7 @@
 """Embeddings to write and read back."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.catalog_table import CatalogTable
@@ -78,4 +80,5 @@ def complete_recommender():
     titles = {"title": [f"topic {key[1]}" for key in corpus.vocabulary.keys]}
     table = CatalogTable(corpus.vocabulary.keys, titles, titles, {}, [], {})
     trained = train_recommender(corpus, Params(solver="least-squares", dim=8), Limits(), catalog=table)
-    return with_catalog(trained, table, uploaded_at=1.0).embedding
+    embedding = with_catalog(trained, table, uploaded_at=1.0).embedding
+    return replace(embedding, recommender=replace(embedding.recommender, temperature=0.1))  # only a softmax has one
