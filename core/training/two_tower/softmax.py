@@ -7,6 +7,8 @@
 The last dimension of the result holds the popularity term, so that a cosine index ranks by the whole logit.
 """
 
+from typing import cast
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array, hstack
 
@@ -163,13 +165,13 @@ def _feature_bags(features: Features) -> Bags:
 
 def _item_rows(items: int, features: Features | None, side: float) -> tuple[ItemRows, int]:
     """Each item's rows, and the table's height. It holds shared rows, query sides, answer sides and features."""
-    own, none = csr_array(eye_array(items, dtype=np.float32)), csr_array((items, items), dtype=np.float32)
+    own = csr_array(eye_array(items, dtype=np.float32))
+    none = cast("csr_array", csr_array((items, items), dtype=np.float32))
 
     def rows(*sides: csr_array) -> csr_array:
         described = [_feature_bags(features).matrix(len(features.names))] if features else []
         return csr_array(hstack([own, *(sides if side else ()), *described], format="csr"))
 
-    sided = own.copy()
-    sided.data *= side
+    sided = own * side
     as_query, as_answer = rows(sided, none), rows(none, sided)
     return ItemRows(Bags.of_matrix(as_query), Bags.of_matrix(as_answer)), as_query.shape[1]
