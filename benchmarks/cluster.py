@@ -6,6 +6,7 @@ The shards share two local Dask workers, so costs are in CPU seconds. The last t
 import argparse
 import json
 import time
+from itertools import product
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -36,7 +37,7 @@ _SETTINGS = {
     "ns_exponent": 0.75,
     "learning_rate": 0.05,
 }
-_TOKENS, _KEYS = 1_000_000_000, 1_000_000
+_SIZES = [(10**9, 10**6), (10**10, 2 * 10**6), (10**11, 3 * 10**6)]  # tokens, and keys
 _BYTES_A_SECOND = 1.25e9  # 10 Gbit/s
 
 
@@ -71,23 +72,23 @@ def project(rounds: list[Round], model: Embedding, tokens: int, task_seconds: fl
     grid = np.geomspace(0.01, 100, 100)
     touched = [share_changed(len(model), draws * round_tokens) for draws in grid]
     draws_a_token = float(np.interp(sent / (len(model) * row_bytes), touched, grid))
-    alone = compute / round_tokens * _TOKENS * epochs / cores
 
-    print(f"\nProjection, not measured: {_TOKENS:,} tokens, {_KEYS:,} keys, {cores} cores a machine, 10 Gbit/s.\n")
-    print("| machines | rounds | compute s | merge s | network s | scheduling s | in all s | speed-up |")
-    print("|---" * 8 + f"|\n| 1 | | {alone:.0f} | | | | {alone:.0f} | 1.0 |")
-    for machines in 4, 8, 16, 32:
+    print(f"\nProjection, not measured: {cores} cores a machine, 10 Gbit/s.\n")
+    print("| tokens, keys | machines | rounds | compute s | merge s | network s | scheduling s | in all s | speed-up |")
+    print("|---" * 9 + "|")
+    for (size, keys), machines in product(_SIZES, (8, 16, 32)):
+        alone = compute / round_tokens * size * epochs / cores
         count = sum(rounds_in_epoch(epoch, epochs, machines) for epoch in range(epochs))
-        draws = draws_a_token * _TOKENS * epochs / count
-        traffic = _KEYS * row_bytes * (share_changed(_KEYS, draws / machines) + share_changed(_KEYS, draws))
+        draws = draws_a_token * size * epochs / count
+        traffic = keys * row_bytes * (share_changed(keys, draws / machines) + share_changed(keys, draws))
         seconds = [
             alone / machines,
             count * traffic * merge / (sent + received),
             count * traffic / _BYTES_A_SECOND,
             count * machines * (machines + 3) * task_seconds,
         ]
-        cells = " | ".join(f"{part:.0f}" for part in [*seconds, sum(seconds)])
-        print(f"| {machines} | {count} | {cells} | {alone / sum(seconds):.1f} |")
+        cells = " | ".join(f"{part:,.0f}" for part in [*seconds, sum(seconds)])
+        print(f"| {size // 10**9}B, {keys // 10**6}M | {machines} | {count} | {cells} | {alone / sum(seconds):.1f} |")
 
 
 def seconds_a_task(cluster: LocalCluster) -> float:
