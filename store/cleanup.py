@@ -9,21 +9,21 @@ from sqlalchemy import Connection, bindparam, delete
 from core.errors import Conflict, Unavailable
 from store import aliases, datasets, jobs, registry, tables
 from store.datasets import Dataset
-from store.registry import Model, VersionRef
+from store.registry import ModelRecord, VersionRef
 from store.store import UPLOAD, Store, maker
 
 GRACE_SECONDS = 6 * 3600
 """An upload is in the storage a moment before its row is. This is that moment, and any difference between clocks."""
 
 
-def needs(connection: Connection, model: Model) -> dict[int, str]:
+def needs(connection: Connection, model: ModelRecord) -> dict[int, str]:
     """For each version that cannot be deleted, what needs it."""
     return _needed_by_jobs(connection, model) | {
         number: f"the alias {alias}" for alias, number in model.aliases.items()
     }
 
 
-def _needed_by_jobs(connection: Connection, model: Model) -> dict[int, str]:
+def _needed_by_jobs(connection: Connection, model: ModelRecord) -> dict[int, str]:
     return {
         pinned.number: f"the job {job_id}"
         for job_id, pins in jobs.active_pins(connection).items()
@@ -43,7 +43,7 @@ def delete_version(connection: Connection, version: VersionRef) -> list[VersionR
     return _delete(connection, model, [version.number])
 
 
-def delete_model(connection: Connection, model: Model) -> list[VersionRef]:
+def delete_model(connection: Connection, model: ModelRecord) -> list[VersionRef]:
     for number, need in _needed_by_jobs(connection, model).items():
         raise Conflict("version_in_use", f"{model.name}@{number} is needed by {need}. Cancel it, or let it end.")
     for job_id, pins in jobs.active_pins(connection).items():
@@ -53,7 +53,7 @@ def delete_model(connection: Connection, model: Model) -> list[VersionRef]:
     return _delete(connection, model, model.versions)
 
 
-def prune(connection: Connection, model: Model, keep: int) -> list[VersionRef]:
+def prune(connection: Connection, model: ModelRecord, keep: int) -> list[VersionRef]:
     """Delete all but the newest `keep` versions, those that are needed, and each alias's way back.
 
     An alias keeps the last `keep` versions that it pointed at, and always enough for one rollback.
@@ -64,7 +64,7 @@ def prune(connection: Connection, model: Model, keep: int) -> list[VersionRef]:
     return _delete(connection, model, model.versions.keys() - kept)
 
 
-def _delete(connection: Connection, model: Model, numbers: Collection[int]) -> list[VersionRef]:
+def _delete(connection: Connection, model: ModelRecord, numbers: Collection[int]) -> list[VersionRef]:
     if len(numbers) == len(model.versions):  # a model made later under this name starts clean
         for table in (tables.aliases, tables.alias_moves, tables.attributes, tables.synonyms):
             connection.execute(delete(table).filter_by(model=model.name))

@@ -33,7 +33,7 @@ class VersionRef:
 
 
 @dataclass
-class Model:
+class ModelRecord:
     name: str
     attributes_revision: int
     created_at: float
@@ -42,7 +42,7 @@ class Model:
     aliases: dict[str, int] = field(default_factory=dict)
 
 
-def read_models(connection: Connection, name: str | None = None) -> dict[str, Model]:
+def read_models(connection: Connection, name: str | None = None) -> dict[str, ModelRecord]:
     """Every model that has a version, or just the one. A single statement, so it is of one moment."""
     query = (
         select(*_REF_COLUMNS, versions.c.created_at, models.c.attributes_revision, aliases.c.name)
@@ -51,17 +51,17 @@ def read_models(connection: Connection, name: str | None = None) -> dict[str, Mo
     )
     if name is not None:
         query = query.where(_is_named(versions.c.model, name))
-    found: dict[str, Model] = {}
+    found: dict[str, ModelRecord] = {}
     for model, number, blob, checksum, created_at, attributes_revision, alias in connection.execute(query):
         if model not in found:
-            found[model] = Model(model, attributes_revision, created_at)
+            found[model] = ModelRecord(model, attributes_revision, created_at)
         found[model].versions[number] = VersionRef(model, number, blob, checksum)
         if alias:
             found[model].aliases[alias] = number
     return found
 
 
-def catch_up(connection: Connection, known: dict[str, Model], revision: int) -> dict[str, Model]:
+def catch_up(connection: Connection, known: dict[str, ModelRecord], revision: int) -> dict[str, ModelRecord]:
     """Every model that has a version, given those `known` at an earlier `revision`. Only what changed is read."""
     changed = select(models.c.name, models.c.attributes_revision).where(models.c.revision > revision)
     current = dict(known)
@@ -73,7 +73,9 @@ def catch_up(connection: Connection, known: dict[str, Model], revision: int) -> 
     return current
 
 
-def _reread(connection: Connection, name: str, attributes_revision: int, known: dict[int, VersionRef]) -> Model | None:
+def _reread(
+    connection: Connection, name: str, attributes_revision: int, known: dict[int, VersionRef]
+) -> ModelRecord | None:
     """A version never changes and its number is never used again, so only those past the `known` ones are read."""
     own = versions.c.model == name
     while True:
@@ -87,10 +89,10 @@ def _reread(connection: Connection, name: str, attributes_revision: int, known: 
         if created_at is None:
             return None
         if known and all(number in known for number in targets.values()):  # or it changed between these statements
-            return Model(name, attributes_revision, created_at, known, targets)
+            return ModelRecord(name, attributes_revision, created_at, known, targets)
 
 
-def pick_model(known: dict[str, Model], name: str) -> Model:
+def pick_model(known: dict[str, ModelRecord], name: str) -> ModelRecord:
     if name not in known:
         raise _unknown_model(name)
     return known[name]
@@ -105,7 +107,7 @@ def _unknown_model(name: str) -> NotFound:
     return NotFound("unknown_model", f"There is no model named {name!r}. {hint}", model=name)
 
 
-def pick_version(known: dict[str, Model], ref: str) -> VersionRef:
+def pick_version(known: dict[str, ModelRecord], ref: str) -> VersionRef:
     """Resolve `wiki`, `wiki@3`, `wiki@latest` or `wiki@ALIAS`."""
     name, at, label = ref.partition("@")
     model = pick_model(known, name)
@@ -126,7 +128,7 @@ def pick_version(known: dict[str, Model], ref: str) -> VersionRef:
     return model.versions[int(label)]
 
 
-def get_model(connection: Connection, name: str) -> Model:
+def get_model(connection: Connection, name: str) -> ModelRecord:
     return pick_model(read_models(connection, name), name)
 
 

@@ -63,7 +63,7 @@ class PastMove(Alias):
     moved_at: datetime
 
 
-def _check(connection: Connection, name: str, alias: str, body: Expectation | None) -> registry.Model:
+def _check(connection: Connection, name: str, alias: str, body: Expectation | None) -> registry.ModelRecord:
     model = registry.get_model(connection, name)
     if body and "expected_version" in body.model_fields_set:
         aliases.expect(connection, name, alias, body.expected_version)
@@ -114,7 +114,7 @@ async def roll_back_alias(
     return await _with_losses(request, await run_in_threadpool(roll_back))
 
 
-def _rollback_target(connection: Connection, model: registry.Model, alias: str) -> int:
+def _rollback_target(connection: Connection, model: registry.ModelRecord, alias: str) -> int:
     way_back = aliases.way_back(connection, model.name, alias)
     if not way_back:
         message = f"The alias {model.name}@{alias} has no earlier version to go back to. Set it with PUT instead."

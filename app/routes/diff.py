@@ -83,7 +83,7 @@ async def diff_versions(
     return await asyncio.get_running_loop().run_in_executor(_thread, answer)
 
 
-def _ref(known: dict[str, registry.Model], name: str, label: str) -> str:
+def _ref(known: dict[str, registry.ModelRecord], name: str, label: str) -> str:
     """A bare label is a version of this model or, failing that, the name of another."""
     aliases = registry.pick_model(known, name).aliases
     is_own = label in aliases or label in (registry.LIVE, registry.LATEST) or label.isdecimal()

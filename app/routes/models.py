@@ -66,7 +66,7 @@ class Deleted(BaseModel):
     deleted: list[int] = Field(examples=[[1, 2]])
 
 
-def _summary(model: registry.Model) -> ModelSummary:
+def _summary(model: registry.ModelRecord) -> ModelSummary:
     numbers = sorted(model.versions)
     live = model.aliases.get(registry.LIVE)
     return ModelSummary(
@@ -80,7 +80,7 @@ def _summary(model: registry.Model) -> ModelSummary:
     )
 
 
-def _version(row: RowMapping, model: registry.Model) -> VersionDetails:
+def _version(row: RowMapping, model: registry.ModelRecord) -> VersionDetails:
     return VersionDetails(
         **row["manifest"],
         id=f"{model.name}@{row['number']}",

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 class RegistryCache:
     def __init__(self, database: Database) -> None:
-        self.models: dict[str, registry.Model] = {}
+        self.models: dict[str, registry.ModelRecord] = {}
         self.grants: dict[str, keys.Grant] = {}
         """By the digest of their key."""
         self.after_refresh: list[Callable[[], None]] = []
