@@ -1,6 +1,6 @@
-"""Whether the diff finds five changes of meaning that are planted in one half of a corpus, with no server.
+"""Whether the diff finds five changes of meaning that are planted in one half of a corpus.
 
-python -m benchmarks.drift CORPUS [--alternate] [--share 0.8] [--epochs 0] [--cache FOLDER]
+python -m benchmarks.drift CORPUS [--alternate] [--share 0.8] [--epochs 0]
 """
 
 import argparse
@@ -8,11 +8,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
-from benchmarks.gate import Lines, trained
-from core.model import Model
-from core.retraining.diff import diff
+from benchmarks.gate import Lines
+from benchmarks.service import running_service
 
 _PLANTED = {"apple": "river", "horse": "music", "coffee": "army", "mirror": "wine", "carpet": "election"}
 """Common and rare words, each with the word whose meaning it gains."""
@@ -49,17 +47,14 @@ def main() -> None:
     parser.add_argument("--alternate", action="store_true", help="deal the lines out in turns")
     parser.add_argument("--epochs", type=int, default=5, help="0 for the default")
     parser.add_argument("--share", type=float, default=0.8, help="of a planted word's uses that have its new meaning")
-    parser.add_argument("--cache", type=Path, help="keeps the models for the next run")
     arguments = parser.parse_args()
     first, second = halves(arguments.corpus, arguments.tokens, arguments.alternate)
     second, planted = plant(second, arguments.share), _PLANTED.keys()
     epochs = {"epochs": arguments.epochs} if arguments.epochs else {}
-    with TemporaryDirectory() as scratch:
-        name = f"{arguments.corpus.name}, {arguments.tokens}, {arguments.alternate}, {arguments.epochs}"
-        cache = arguments.cache or Path(scratch)
-        old = trained(first, False, epochs | {"seed": 1}, cache / f"{name}, first")
-        new = trained(second, False, epochs | {"seed": 2}, cache / f"{name}, second {arguments.share}")
-        moved = diff(Model.of(old), Model.of(new), limit=10_000).moved
+    with running_service() as service:
+        old = service.api.train("old", first, params=epochs | {"seed": 1})
+        new = service.api.train("new", second, params=epochs | {"seed": 2})
+        moved = new.diff(old, limit=10_000).moved
     print("| place | key | planted | shift | expected | z-score |\n|---|---|---|---|---|---|")
     for place, move in enumerate(moved, 1):
         if place <= 10 or move.key in planted:

@@ -169,7 +169,7 @@ def _job_cases(service: Service) -> Iterator[Case]:
     tasks = [{"kind": "similarity", "dataset": "big.txt"}] * 100
     train = {"model": "big", "datasets": ["big.txt"] * 1000, "evaluate": tasks}
     grid = {"dim": list(range(1, 101)), "window": list(range(1, 11))}
-    bodies = {
+    bodies: dict[str, dict[str, Any]] = {
         "train": train,
         "sweep": {"train": train, "grid": grid},
         "evaluate": {"model": "big", "tasks": tasks},
@@ -213,20 +213,28 @@ def _other_cases(service: Service) -> Iterator[Case]:
 
 def invalid_cases(document: dict[str, Any]) -> Iterator[Case]:
     """For every /v1 route a long URL and, if it takes JSON, the bodies that cost most to refuse."""
-    tried = set()
+    tried: set[str] = set()
     for path, calls in document["paths"].items():
         for method, call in calls.items() if path.startswith("/v1") else ():
             route, url = f"{method.upper()} {path}", path.format(**_PATH)
             yield Case(route, "a long URL", False, partial(_long_url, path))
             content = call.get("requestBody", {}).get("content", {}).get("application/json")
             for label, body in _bad_bodies(content["schema"], document, tried) if content else ():
-                yield Case(route, label, False, lambda scale, url=url, body=body: (url, body(scale)))
+                yield Case(route, label, False, partial(_request, url, body))
     for name in ("line.json.gz", "row.csv.gz", "columns.csv"):
-        for route, url, body in (
+        for route, url, fields in (
             ("/v1/datasets/{name}/preview", f"/v1/datasets/{name}/preview", {"reader": {"column": "absent"}}),
             ("/v1/models/{name}/attributes", "/v1/models/big/attributes", {"dataset": name, "key": "absent"}),
         ):
-            yield Case(f"POST {route}", name, False, lambda _, url=url, body=body: (url, _json(body)))
+            yield Case(f"POST {route}", name, False, partial(_fixed_request, url, fields))
+
+
+def _request(url: str, body: Callable[[float], bytes], scale: float) -> Request:
+    return url, body(scale)
+
+
+def _fixed_request(url: str, fields: object, scale: float) -> Request:
+    return url, _json(fields)
 
 
 def _long_url(path: str, scale: float) -> Request:

@@ -79,7 +79,7 @@ def held_out_scores(rehearsal: Embedding, split: Split, tasks: Sequence[Recommen
     for task in tasks:
         if answers := task.answer_about(model, corpus, held, split.shape, earlier, most):
             asked = task.model_copy(update={"reader": corpus.reader, "question": answers.figures["question"]})
-            identity = [asked.model_dump_json(), sha256, hashlib.sha256(np.packbits(split.held)).hexdigest()]
+            identity = [asked.model_dump_json(), sha256, hashlib.sha256(np.packbits(split.held).data).hexdigest()]
             scores.append(score_of(task, replace(answers, figures=answers.figures | {"held_out": True}), identity))
     return scores
 

@@ -62,7 +62,7 @@ class Recommendation(Task):
         else:
             held = dict.fromkeys(SUITED.values(), whole.times >= later.times.min())
         shape = Log.of(whole.tokens, whole.offsets, len(whole.vocabulary), times=whole.times).shape()
-        earlier = training and log_in_rows(training, model.embedding)
+        earlier = log_in_rows(training, model.embedding) if training else None
         answers = self.answer_about(model, whole, held, shape, earlier, _MOST_QUESTIONS)
         if answers is None:
             message = (

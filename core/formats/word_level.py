@@ -33,7 +33,7 @@ def word_level_tokenizer(embedding: Embedding) -> Iterator[bytes]:
     steps: dict[str, Any] = {"normalizer": {"type": "Sequence", "normalizers": normalizers}, "pre_tokenizer": _WORDS}
     if reader and reader.tokenizer == "whitespace":
         steps = {"normalizer": None, "pre_tokenizer": {"type": "WhitespaceSplit"}}
-    rest = {"version": "1.0", "added_tokens": [], "post_processor": None, "decoder": None} | steps
+    rest: dict[str, Any] = {"version": "1.0", "added_tokens": [], "post_processor": None, "decoder": None} | steps
     yield f"{_members({unknown: len(keys)})}}}, {_members({'unk_token': unknown})}}}, {_members(rest)}}}".encode()
 
 

@@ -116,7 +116,7 @@ class KeySpace:
 
     @cached_property
     def is_mostly_rare(self) -> bool:
-        return self.established is not None and np.count_nonzero(self.established) <= len(self) / 2
+        return self.established is not None and int(np.count_nonzero(self.established)) <= len(self) / 2
 
     def substitutes(
         self, points: Floats, k: int, exclude: Longs, allowed: Mask | None, exact: bool, kind: QueryKind | None

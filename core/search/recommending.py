@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Floats, Ids, Longs
 from core.embedding import Embedding
 from core.errors import EmbedloomError, Invalid
 from core.search.interruption import stop_if_abandoned
@@ -109,7 +109,7 @@ class RecommendRanker(Ranker[RecommendQuery, RecommendOptions]):
         else:
             points = _sums_of_directions(space, bags, ordered)
         kind = space.kind("recommend")
-        for place, (history, directed) in enumerate(zip(block, points.any(axis=1).tolist(), strict=True)):
+        for place, (history, directed) in enumerate(zip(block, np.count_nonzero(points, axis=1).tolist(), strict=True)):
             excluded, repeats = self.excluded_by(history.query), None
             if again and directed:
                 own = slice(*again.offsets[place : place + 2])
@@ -127,7 +127,8 @@ class RecommendRanker(Ranker[RecommendQuery, RecommendOptions]):
             return self._most_popular(k, exclude, allowed)
         if not space.embedding.recommender and (counts := space.embedding.counts) is not None:
             rows, scores = space.nearest(points, min(len(space), max(k, _CANDIDATES)), exclude, allowed, exact, kind)
-            return best_of(rows, scores + _POPULARITY * np.log1p(counts.take(rows, mode="clip"), dtype=np.float32), k)
+            boosts: Floats = np.log1p(counts.take(rows, mode="clip"), dtype=np.float32)
+            return best_of(rows, scores + np.float32(_POPULARITY) * boosts, k)
         hits = space.nearest(points, k, exclude, allowed, exact, kind)
         return _with_repeats(hits, group, allowed) if group[0].repeats else hits
 
@@ -163,13 +164,13 @@ def _padded(rows: list[int]) -> list[int]:
     return rows + [-1] * (max(_FEWEST_EXCLUDED, 1 << (len(rows) - 1).bit_length()) - len(rows))
 
 
-def _gathered(own: Floats, added: Floats, rows: Longs) -> Floats:
+def _gathered(own: Floats, added: Floats, rows: Ids) -> Floats:
     """Some ascending rows of two tables, of which the second follows the first."""
     later = rows[rows >= len(own)] - len(own)
     return np.concatenate([own[rows[: len(rows) - len(later)]], added[later]]) if len(later) else own[rows]
 
 
-def _holding(space: KeySpace, recommender: Recommender, bags: Bags) -> tuple[Recommender, Longs | None, Bags]:
+def _holding(space: KeySpace, recommender: Recommender, bags: Bags) -> tuple[Recommender, Ids | None, Bags]:
     """A recommender that has the added keys of these bags too, the row in `space` of each of its items, and the bags
     in its numbering. It has no other items, so that no table is copied whole."""
     if bags.rows.max(initial=0) < space.trained:

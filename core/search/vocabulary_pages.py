@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Longs
+from core.arrays import Ids, Longs
 from core.search.interruption import stop_if_abandoned
 from core.search.key_space import KeySpace
 from core.search.queries import VocabularyQuery
@@ -54,7 +54,7 @@ def _containing(space: KeySpace, query: VocabularyQuery, block: range) -> Mask:
         return wanted
     import pyarrow.compute as pc
 
-    texts = [(np.arange(len(block)), _keys_as_array(space, block))]
+    texts: list[tuple[Ids, Any]] = [(np.arange(len(block), dtype=np.int32), _keys_as_array(space, block))]
     for name in query.include or space.attributes.columns:
         if column := space.attributes.columns.get(name, {}).get("text"):
             first, last = column.rows.searchsorted([block.start, block.stop])

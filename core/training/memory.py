@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from core.errors import TooLarge
-from core.params import ResolvedParams
+from core.params import WordVectorParams
 from core.training.trainer import Trainer
 from core.vocabulary import Vocabulary
 
@@ -15,8 +15,8 @@ _COPIES = 5  # of (keys, dim), beside the trainer's own: the served vectors, the
 
 
 def fit_into_memory(
-    trainer: type[Trainer[Any]], vocabulary: Vocabulary, params: ResolvedParams, allowed: int
-) -> ResolvedParams:
+    trainer: type[Trainer[Any]], vocabulary: Vocabulary, params: WordVectorParams, allowed: int
+) -> WordVectorParams:
     """The same settings, with fewer threads if their buffers would not fit. Raises if the model itself does not."""
 
     def needed(size: int, dim: int, threads: int = 1) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Doubles, Floats, Ids, Longs
-from core.compiled import kernel, unsigned
+from core.compiled import kernel, signed, unsigned
 from core.params import Word2VecParams
 from core.simd import prefetch
 from core.training.randomness import below, random_bits
@@ -127,7 +127,7 @@ def form_blocks(text: TokenStream, start: int, stop: int, line: int, stream: int
                 if len(token_chances)
                 else lookup[token, 1]
             )
-            size += random_bits(stream, place) >> np.uint64(33) < threshold
+            size += signed(random_bits(stream, place) >> np.uint64(33) < threshold)
         start = line_stop
         cut = first + 1 + (window if basket else below(random_bits(~stream, first), window + 1))
         if basket and cut < size:
