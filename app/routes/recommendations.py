@@ -15,7 +15,7 @@ from app.routes.dependencies import RefPath, StoreDep
 from app.routes.queries.requests import example
 from app.routes.queries.route import version_of
 from core.corpus import Corpus
-from core.errors import Invalid, NotFound, TooLarge
+from core.errors import Conflict, Invalid, NotFound, TooLarge
 from core.formats import recommendations
 from core.search.filters import unknown_attributes
 from core.search.queries import Key
@@ -56,7 +56,7 @@ class RecommendationsRequest(recommendations.Recommendations):
     "/v1/models/{ref}/recommendations",
     response_class=StreamingResponse,
     responses={200: {"content": {kind: {} for kind in recommendations.MEDIA_TYPES.values()}}}
-    | documented(NotFound, TooLarge),
+    | documented(Conflict, NotFound, TooLarge),
 )
 @needs("read")
 async def export_recommendations(

@@ -16,7 +16,7 @@ from app.middleware.access import caller, needs
 from app.routes.dependencies import NamePath, RefPath, StoreDep
 from app.routes.pages import Page
 from app.routes.queries.requests import example
-from core.errors import Invalid, NotFound, TooLarge
+from core.errors import Conflict, Invalid, NotFound, TooLarge
 from core.schema import Schema
 from core.search.queries import Key
 from core.synonyms import analyzers
@@ -204,7 +204,7 @@ def review_synonyms(store: StoreDep, name: NamePath, body: SynonymDecisions) -> 
     return SynonymsChanged(model=name, changed=changed, warnings=_stop_word_warnings(decisions))
 
 
-@router.post("/v1/models/{name}/synonyms", responses=documented(TooLarge))
+@router.post("/v1/models/{name}/synonyms", responses=documented(Conflict, TooLarge))
 @needs("write")
 def import_synonyms(store: StoreDep, name: NamePath, body: SynonymsImport) -> SynonymsImported:
     """Accept the pairs of an uploaded Solr synonyms file. It is checked whole before any change."""

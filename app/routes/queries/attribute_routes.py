@@ -13,7 +13,7 @@ from app.errors import documented
 from app.routes.dependencies import NamePath, RefPath, StoreDep
 from app.routes.queries.requests import example
 from core.embedding import Embedding
-from core.errors import NotFound, TooLarge, Unavailable
+from core.errors import Conflict, NotFound, TooLarge, Unavailable
 from core.schema import Schema
 from core.search.attribute_files import AttributeFiles, AttributeLayout
 from core.search.attribute_types import Kind
@@ -148,7 +148,7 @@ async def set_attributes(
     return AttributesChanged(model=name, changed=changed)
 
 
-@router.post("/{name}/attributes")
+@router.post("/{name}/attributes", responses=documented(Conflict))
 async def import_attributes(
     store: StoreDep, name: NamePath, body: AttributesImport, request: Request
 ) -> AttributesImported:
