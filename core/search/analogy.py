@@ -22,8 +22,8 @@ def cos_add(a: Cosines, b: Cosines, c: Cosines) -> Cosines:
 def cos_mul(a: Cosines, b: Cosines, c: Cosines) -> Cosines:
     """3CosMul: b · c / (a + ε), where each cosine is first moved to [0, 1] as (1 + cos) / 2."""
     one = np.float32(1)
-    ratio = (one + b) * (one + c) / (np.float32(2) * abs(one + a) + np.float32(4 * _EPSILON))
-    return ratio  # type: ignore[return-value, unused-ignore]  # NumPy's stubs may widen it to float64
+    divisor = np.float32(2) * abs(one + a) + np.float32(4 * _EPSILON)
+    return (one + b) * (one + c) / divisor  # type: ignore[return-value, unused-ignore]  # stubs may say float64
 
 
 def offsets(terms: Floats) -> Floats:

@@ -37,7 +37,8 @@ def test_it_runs_among_the_user_s_own_modules_and_keeps_its_data(tmp_path, monke
 @pytest.mark.slow
 def test_it_outlives_ctrl_c_but_not_a_killed_program(tmp_path):
     program = f"""
-import time, embedloom
+import signal, time, embedloom
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
 model = embedloom.local({str(tmp_path)!r}).model("absent")
 try:
     print(flush=True)
