@@ -18,7 +18,7 @@ def inherit(params: Params, base: Embedding) -> Params:
     if (parent := base.params) is None:
         raise _refusal("it was imported without its output vectors, counts and settings")
     if not ((base.weights or base.recommender) and base.rare is not None):
-        raise _refusal("it has no output vectors: it learnt from documents or pairs, or was adapted with start_from")
+        raise _refusal("it has no output vectors: it was imported, adapted, or trained on documents or pairs")
     if parent.why_not_continued:
         raise _refusal(parent.why_not_continued)
     inherited = {name: getattr(parent, name) for name in parent.model_fields_set - _CHOSEN_ANEW}

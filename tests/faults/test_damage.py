@@ -54,6 +54,8 @@ def test_damaged_files_are_never_used(install):
     store, client = site.store, site.api.client
     first = ledger.wait(ledger.train())
     ledger.wait(ledger.train())
+    for copy in store.settings.data_dir.glob("cache/*-versions-*/"):  # the second job opened the first version
+        shutil.rmtree(copy)
 
     # Bits that rot leave a file's dates as they were.
     spoilers = [

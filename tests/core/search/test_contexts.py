@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from core.embedding import Embedding, Weights
-from core.params import Params
 from core.search.contexts import Contexts
 from core.vocabulary import Keys
+from tests.corpora import resolved
 from tests.vectors import clustered, ranked
 
 INPUT, OUTPUT = clustered(5, 4, seed=1) / 2, clustered(5, 4, seed=2) / 2
@@ -15,20 +15,20 @@ TREE = np.array([[3, 4], [2, 5], [6, 1], [0, 7]], np.int32)
 PATHS = [{3: 1}, {3: -1, 2: -1}, {3: -1, 2: 1, 1: 1}, {3: -1, 2: 1, 1: -1, 0: 1}, {3: -1, 2: 1, 1: -1, 0: -1}]
 
 CASES = {
-    "negative": (Params(ns_exponent=0.5), Weights(INPUT, OUTPUT), PRODUCTS + 0.5 * np.log(COUNTS)),
+    "negative": (resolved(ns_exponent=0.5), Weights(INPUT, OUTPUT), PRODUCTS + 0.5 * np.log(COUNTS)),
     "softmax": (
-        Params(loss="softmax"),
+        resolved(loss="softmax"),
         Weights(INPUT, OUTPUT),
         np.log(np.exp(PRODUCTS) / np.exp(PRODUCTS).sum(axis=1, keepdims=True)),
     ),
     "hierarchical": (
-        Params(loss="hierarchical"),
+        resolved(loss="hierarchical"),
         Weights(INPUT, OUTPUT[:4], tree=TREE),
         np.array(
             [sum(-np.log1p(np.exp(-turn * PRODUCTS[:, node])) for node, turn in path.items()) for path in PATHS]
         ).T,
     ),
-    "glove": (Params(algorithm="glove"), Weights(INPUT, OUTPUT, *BIASES), PRODUCTS + BIASES[0][:, None] + BIASES[1]),
+    "glove": (resolved(algorithm="glove"), Weights(INPUT, OUTPUT, *BIASES), PRODUCTS + BIASES[0][:, None] + BIASES[1]),
 }
 
 

@@ -76,8 +76,8 @@ def test_a_bundle_gives_the_same_answers_and_continuing_is_refused(service, libr
 
 def test_the_gate_passes_a_grown_catalog_and_stops_a_scrambled_one(service):
     def passes(texts, **params):
-        body = {"catalog": catalog(service, "nightly.csv", texts), "promote": {}, "params": params}
-        return service.result("train", model="nightly", **body)["live"]
+        body = {"catalog": catalog(service, "grown.csv", texts), "promote": {}, "params": params}
+        return service.result("train", model="grown-catalog", **body)["live"]
 
     assert passes(documents(20), dim=512)
     assert passes(grown := documents(23))
@@ -133,8 +133,8 @@ def test_a_model2vec_import_is_kept_in_the_version_and_its_bundle(service):
     static = service.upload("static.zip", pieces.zipped(pieces.folder()))
     service.result("import", model="static-start", dataset=static, format="model2vec")
     trees = catalog(service, "trees.csv", {"a-1": "oak tree", "b-1": "password"})
-    service.result("train", model="trees", catalog=trees, start_from="static-start", params=SMALL)
-    bundle = service.upload("trees.zip", service.client.get("/v1/models/trees/export?format=bundle").content)
+    service.result("train", model="static-trees", catalog=trees, start_from="static-start", params=SMALL)
+    bundle = service.upload("trees.zip", service.client.get("/v1/models/static-trees/export?format=bundle").content)
     service.result("import", model="trees-copy", dataset=bundle, format="bundle")
     unseen = service.api.model("trees-copy").embed(["elm", "树"])
     elm, tree = (row / np.linalg.norm(row) for row in map(pieces.mean_of, ["elm", "树"]))
