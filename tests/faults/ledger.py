@@ -42,14 +42,14 @@ class Ledger:
     def submit(self, kind, marker=None, **body):
         """Without a marker, which is a key that only this job's version has, the job is one that may fail."""
         key = str(next(self._numbers))
-        job = self.insist(lambda client: client.submit(kind, body | {"promote": True}, idempotency_key=key))
+        job = self.insist(lambda client: client.submit(kind, {"promote": True} | body, idempotency_key=key))
         self.markers[job.id] = marker
         return job.id
 
-    def import_(self):
+    def import_(self, **body):
         number = next(self._numbers)
         dataset = self.upload(f"{number}.vec", f"oak {number} 1\nm{number} 0 1\n".encode())
-        return self.submit("import", f"m{number}", model="imported", dataset=dataset, format="text")
+        return self.submit("import", f"m{number}", model="imported", dataset=dataset, format="text", **body)
 
     def train(self, align=False, **params):
         number = next(self._numbers)

@@ -44,7 +44,7 @@ def test_a_worker_that_wakes_after_its_lease_publishes_nothing_and_works_on(inst
 
     with ExitStack() as child_frozen:
         child_frozen.enter_context(frozen(child_of(sleeper)))
-        job = ledger.import_()
+        job = ledger.import_(promote=False)  # or it would find its lease gone when it pins live, before publishing
         eventually(lambda: has_renewed_its_lease(site))
         with eventually(lambda: freeze_between_writes(site, sleeper)):
             successor = site.start_worker()
