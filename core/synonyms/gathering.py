@@ -118,7 +118,8 @@ def gather(corpus: Corpus, line_keys: Longs | None = None, sample_size: int = _M
     uses = Uses(tokens, offsets, keys, sought)
     kept = np.flatnonzero((uses.counts > 0) | (np.arange(len(sought)) < common))
     rows = {sought[at]: row for row, at in enumerate(kept.tolist())}
-    words = Keys.of(" ".join(map(keys.__getitem__, term)) for term in rows)
+    spelt = dict(zip(singles, keys.take(np.array(singles, np.int64)), strict=True))  # several words are common ones
+    words = Keys.of([spelt[term[0]] if len(term) == 1 else " ".join(map(spelt.__getitem__, term)) for term in rows])
     definitions = [(acronym, rows[term], times) for (acronym, term), times in defined.items()]
     usage = Usage(
         words=words,

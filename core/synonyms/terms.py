@@ -30,7 +30,7 @@ def lookalikes(keys: Keys, common: int) -> Longs:
 
 def split_forms(keys: Keys, common: int) -> Iterator[tuple[int, ...]]:
     """Each way to write a common word as several, such as `top up` for `top-up` and `topup`. Most never occur."""
-    rows = {keys[row]: row for row in range(common)}
+    rows = {word: row for row, word in enumerate(keys.take(np.arange(common)))}
     parts = {word: row for word, row in rows.items() if len(word) > 1 and word not in ENGLISH_STOP_WORDS}
 
     def forms(word: str) -> Iterator[tuple[int, ...]]:
