@@ -202,7 +202,8 @@ def _other_cases(service: Service) -> Iterator[Case]:
     )
     export = service.client.get("/openapi.json").json()["paths"]["/v1/models/{ref}/export"]["get"]
     for format in next(field["schema"]["enum"] for field in export["parameters"] if field["name"] == "format"):
-        yield _valid("GET /v1/models/{ref}/export", format, query={"format": format})
+        ref = "usual" if format == "elasticsearch" else _PATH["ref"]  # `big` has more synonyms than a set holds
+        yield _valid("GET /v1/models/{ref}/export", format, query={"format": format}, ref=ref)
     yield _valid("POST /v1/models/{ref}/recommendations", "two million rows", lambda: {"k": 100, "include": ["price"]})
     yield _valid(f"PUT {alias}", "one", lambda: {"version": 1})
     yield _valid(f"POST {alias}/rollback", "one")
