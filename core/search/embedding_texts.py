@@ -1,5 +1,6 @@
 """Batches of texts as vectors: what /embed, /v1/embeddings and the evaluations ask of a model."""
 
+import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from core.search.texts import Pooler
 # Of a block: enough to share among the cores, and few enough to need only some megabytes and milliseconds.
 _BLOCK_NUMBERS = 1 << 18
 _BLOCK_CHARACTERS = 1 << 18
+_TEXTS_A_TURN = 64
 
 
 class EmbeddedBlock(NamedTuple):
@@ -67,6 +69,8 @@ def _pooled(embedding: Embedding, pooler: Pooler, texts: list[str]) -> EmbeddedB
     block = EmbeddedBlock(np.zeros((len(texts), embedding.dim), np.float32), [0] * len(texts), {})
     for place, text in enumerate(texts):
         stop_if_abandoned()
+        if (place + 1) % _TEXTS_A_TURN == 0:
+            time.sleep(1e-5)  # NumPy drops the GIL too briefly for a waiting thread to get it, yet resets its timer
         try:
             pooled = (lookup := Lookup(embedding)).text(text, pooler)
         except EmbedloomError as error:
