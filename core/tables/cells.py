@@ -89,11 +89,6 @@ def trimmed(cells: "pa.Array") -> "pa.Array":
     return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
-def is_missing(cells: "pa.Array") -> NDArray[np.bool_]:
-    """Of trimmed cells."""
-    return is_in(cells, MISSING)
-
-
 def is_in(cells: "pa.Array", markers: frozenset[str]) -> NDArray[np.bool_]:
     import pyarrow as pa
     import pyarrow.compute as pc
